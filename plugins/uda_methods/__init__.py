@@ -1,0 +1,1 @@
+"""The built-in methods: a package each, over shared losses and layers."""

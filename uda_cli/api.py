@@ -1,0 +1,42 @@
+"""All that a plugin's description, or a dataset, may import from the core. No torch here."""
+
+from uda_cli.cells import unescape_cell
+from uda_cli.data.records import (
+    IMAGE_SUFFIXES,
+    ImageSource,
+    Listing,
+    Packed,
+    Query,
+    Record,
+    Skipped,
+)
+from uda_cli.errors import InputError, listed, suggestion
+from uda_cli.plugins import BackbonePlugin, DatasetPlugin, Defaults, Facts, MethodPlugin, Needs
+from uda_cli.section import CommaSeparated, Names, Section, Text
+from uda_cli.settings import BackboneSettings, MethodSettings
+
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "BackbonePlugin",
+    "BackboneSettings",
+    "CommaSeparated",
+    "DatasetPlugin",
+    "Defaults",
+    "Facts",
+    "ImageSource",
+    "InputError",
+    "Listing",
+    "MethodPlugin",
+    "MethodSettings",
+    "Names",
+    "Needs",
+    "Packed",
+    "Query",
+    "Record",
+    "Section",
+    "Skipped",
+    "Text",
+    "listed",
+    "suggestion",
+    "unescape_cell",
+]

@@ -1,0 +1,1 @@
+"""One thin module per command. Heavy imports wait until the settings have passed."""

@@ -1,0 +1,1 @@
+"""From a SPEC to augmented batches: list, decode, cache, sample, augment."""

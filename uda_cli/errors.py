@@ -1,0 +1,27 @@
+"""Errors that a user can act on, and the words that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """Bad settings or data. The message names the cause and the mend; the exit status is 2."""
+
+
+class TrainingError(Exception):
+    """A run that could not go on, for a reason that the message explains; the exit status is 1."""
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Join names for a message, cutting a long list short."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or all of them if none is near."""
+    by_folded = {name.casefold(): name for name in known}
+    if nearest := get_close_matches(wrong.casefold(), by_folded, n=1):
+        return f"Did you mean '{by_folded[nearest[0]]}'?"
+    return f"Choose from: {listed(by_folded.values(), 30)}." if by_folded else "There are none."

@@ -1,0 +1,86 @@
+"""What an entry point names: a description that can be read without importing torch."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from uda_cli.section import Section
+from uda_cli.settings import BackboneSettings, MethodSettings
+
+Defaults = Mapping[str, Any]
+"""Values for settings that the user left unset, by dotted name: `{"train.lr": 1e-3}`."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is known about a job before its images are decoded."""
+
+    source_count: int
+    target_count: int
+    classes: int
+    image_side: int
+    """The median shorter side of the source's images, in pixels."""
+    device: str
+    """`cpu`, `cuda` or `mps`."""
+    backbone: BackboneSettings
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a method cannot do without. The core refuses a run that lacks any of it."""
+
+    target: bool = True
+    """Target images. Without this need, training never sees one."""
+    ordered_classes: bool = False
+    trainable_features: bool = False
+    """Something to train below the head: part of the backbone, or a neck."""
+    stage_outputs: bool = False
+    """Feature maps from trainable blocks of the backbone."""
+    augmented_views: bool = False
+    """Its own pixels through the whole encoder, which rules out a cached, frozen part."""
+    batch_norm: bool = False
+
+
+def _no_defaults(facts: Facts) -> Defaults:
+    return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plugin:
+    summary: str
+    build: str
+    """`module:name` of what does the work, imported only when it is used."""
+    settings: type[Section] = Section
+    citation: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodPlugin(Plugin):
+    """`build` names a subclass of `uda_cli.nn.Method`."""
+
+    settings: type[MethodSettings] = MethodSettings
+    needs: Needs = Needs()
+    defaults: Callable[[Facts], Defaults] = _no_defaults
+    reconstructs: Callable[[Any], bool] = lambda settings: False
+    """Whether a run with these settings has a decoder, for `export-recon`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BackbonePlugin(Plugin):
+    """`build` names a function from a `uda_cli.nn.BackboneRequest` to a `uda_cli.nn.Backbone`."""
+
+    settings: type[BackboneSettings] = BackboneSettings
+    defaults: Callable[[Facts], Defaults] = _no_defaults
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetPlugin(Plugin):
+    """`build` names a function from a `Query` to a `Listing`."""
+
+    defaults: Defaults = field(default_factory=dict)
+    """Usually `images.preset`, `task.ordinal` and `task.classes`."""
+    obtain: str = ""
+    """A sentence on where to get the data, shown when the path is missing."""
+    needs_path: bool = True
+    creates_path: Callable[[Any], bool] = lambda settings: False
+    """Whether, with these settings, the plugin fills a missing path itself by downloading."""
