@@ -1,5 +1,6 @@
 """What each built-in dataset is and which settings it has. Reading this imports no reader."""
 
+import codecs
 from itertools import pairwise
 from typing import Annotated, Literal
 
@@ -20,18 +21,29 @@ class FolderSettings(Section):
     ignore_tables: bool = Field(False, description="Label by folder even beside a label table")
 
 
-class TableSettings(Section):
+class _LabelFileSettings(Section):
+    images: Text = Field("", description="The folder that the paths start from")
+    encoding: Text = Field("", description="The code page if not Unicode; by default cp1252")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        try:
+            return name and codecs.lookup(name).name
+        except LookupError:
+            raise ValueError("give an encoding such as cp1250, cp1251, gbk or cp932") from None
+
+
+class TableSettings(_LabelFileSettings):
     image_column: Text = Field("", description="The column of images, by name or number")
     label_column: Text = Field("", description="The column of labels, or none")
     subject_column: Text = Field("", description="The column of patients or people, or none")
     split_column: Text = Field("", description="The column that gives the parts, or none")
     view_column: Text = Field("", description="The column of a subject's views, or none")
-    images: Text = Field("", description="The folder of images; by default the table's own")
     sheet: Text = Field("", description="The sheet to read, if several list images")
 
 
-class ListSettings(Section):
-    images: Text = Field("", description="The folder that the paths start from")
+class ListSettings(_LabelFileSettings):
     folder_names: bool = Field(True, description="Name classes after folders that match them")
 
 

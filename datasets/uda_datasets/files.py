@@ -9,7 +9,7 @@ from uda_cli.api import IMAGE_SUFFIXES, InputError
 from uda_datasets.messages import reading
 
 SEARCH_DEPTH = 4
-_CLUTTER = frozenset({"__macosx", "__pycache__", "@eadir", "thumbs.db", "dicomdir"})
+_CLUTTER = frozenset({"__macosx", "__pycache__", "@eadir", "lost+found", "thumbs.db", "dicomdir"})
 
 
 def scan(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -33,12 +33,17 @@ def _leads_back(link: Path) -> bool:
     return any(folder.resolve().is_relative_to(target) for folder in trail)
 
 
-def walk(folder: Path) -> Iterator[Path]:
+def walk(folder: Path, *, skip_locked: bool = False) -> Iterator[Path]:
     """Every visible file below a folder."""
     folders, files = scan(folder)
     yield from files
     for child in folders:
-        yield from walk(child)
+        if not skip_locked or _unlocked(child):
+            yield from walk(child, skip_locked=skip_locked)
+
+
+def _unlocked(folder: Path) -> bool:
+    return os.access(folder, os.R_OK | os.X_OK)
 
 
 def image_stem(name: str) -> str:
@@ -78,6 +83,7 @@ def search(root: Path, pattern: str, *, folders: bool = False) -> list[Path]:
         paths = level if folders else (file for _, files in scans for file in files)
         if found := [path for path in paths if fits(path.name)]:
             return found
+        level = list(filter(_unlocked, level))
     return []
 
 

@@ -1,15 +1,14 @@
 """Image lists in the style of TLlib: a path and a class number on each line."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
-from os.path import exists
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from uda_cli.api import InputError, Listing, Query, Record
 from uda_datasets.catalogue import ListSettings
 from uda_datasets.files import image_stem
-from uda_datasets.matching import find_images
-from uda_datasets.messages import setting
+from uda_datasets.matching import OR_NAME_THE_FOLDER, find_images, image_folder
 from uda_datasets.sheets import read_lines
 
 _LABELLED = re.compile(r"(.*\S)\s+(-?\d+(?:\.0+)?)")
@@ -20,22 +19,18 @@ Entry = tuple[str, str | None]
 
 
 def read(query: Query[ListSettings]) -> Listing:
-    entries = read_list(query.path)
-    folder = query.path.parent
-    if not query.settings.images:
-        roots = [folder, folder.parent if folder.name not in ("", "..") else folder / ".."]
-    elif (root := Path(query.settings.images).expanduser()).is_dir():
-        roots = [root]
-    else:
-        raise InputError(f"There is no folder {root}. Correct {setting('images', 'FOLDER')}.")
+    entries = read_list(query.path, query.settings.encoding)
     if query.settings.folder_names:
-        entries = named_by_folders(entries)
-    return Listing({"": list_records(entries, roots)}, site=folder)
+        entries = _named_by_folders(entries)
+    root = image_folder(query.path, query.settings.images)
+    if not query.settings.images:
+        root = _likelier_root([name for name, _ in entries], (root, root.resolve().parent))
+    return Listing({"": list_records(entries, root, OR_NAME_THE_FOLDER)}, site=query.path.parent)
 
 
-def read_list(path: Path) -> list[Entry]:
+def read_list(path: Path, encoding: str = "") -> list[Entry]:
     entries: list[Entry] = []
-    for line in filter(None, map(str.strip, read_lines(path))):
+    for line in filter(None, map(str.strip, read_lines(path, encoding))):
         labelled = _LABELLED.fullmatch(line)
         name, label = labelled.groups() if labelled else (line, None)
         entries.append((name.strip('"').replace("\\", "/"), label))
@@ -50,35 +45,31 @@ def read_list(path: Path) -> list[Entry]:
     return entries
 
 
-def named_by_folders(entries: list[Entry]) -> list[Entry]:
+def _named_by_folders(entries: list[Entry]) -> list[Entry]:
     """Replace class numbers with the names of the images' folders, where the two pair off."""
-    pairs = {(label, _folder_name(name)) for name, label in entries if label is not None}
+    pairs = {(label, folder_name(name)) for name, label in entries if label is not None}
     names = dict(pairs)
     if len(pairs) == len(names) == len(set(names.values()) - {""}) > 1:
         return [(name, label and names[label]) for name, label in entries]
     return entries
 
 
-def list_records(entries: list[Entry], roots: Sequence[Path]) -> Iterator[Record]:
-    names = [name for name, _ in entries]
-    root, dropped = _placement(names, roots)
-    paths = find_images(root, [name.split("/", dropped)[-1] for name in names])
+def list_records(entries: list[Entry], root: Path, mend: str = "") -> Iterator[Record]:
+    paths = find_images(root, [name for name, _ in entries], mend)
     for path, (_, label) in zip(paths, entries, strict=True):
         yield Record((path,), label)
 
 
-def _folder_name(name: str) -> str:
+def folder_name(name: str) -> str:
     return name.rpartition("/")[0].rpartition("/")[2]
 
 
-def _placement(names: list[str], roots: Sequence[Path]) -> tuple[Path, int]:
-    """The root of the paths, and how many of their leading folders were the author's own."""
+def _likelier_root(names: list[str], roots: Sequence[Path]) -> Path:
+    """The root under which the longest ending of some path exists."""
     sample = names[:: max(1, len(names) // _ROOT_SAMPLE)]
-    # Only folders that all rows share may go, or dog/1.jpg could pass for cat/1.jpg.
-    pairs = zip(min(names).split("/")[:-1], max(names).split("/")[:-1], strict=False)
-    shared = next((i for i, (a, b) in enumerate([*pairs, (0, 1)]) if a != b))
-    for dropped in range(shared + 1 if PureWindowsPath(names[0]).anchor else 1):
+    for dropped in range(sample[0].count("/") + 1):
         for root in roots:
-            if any(exists(root / name.split("/", dropped)[-1]) for name in sample):  # noqa: PTH110
-                return root, dropped
-    return roots[0], 0
+            endings = (name.split("/", dropped)[-1] for name in sample)
+            if any(os.path.exists(root / ending) for ending in endings):  # noqa: PTH110
+                return root
+    return roots[0]

@@ -1,29 +1,47 @@
 """Find the files that a table or a list names, though it rarely spells them as the disk does."""
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 from uda_cli.api import InputError, listed
-from uda_datasets.files import image_stem, images_below, is_image, scan
+from uda_datasets.files import image_stem, is_image, scan, walk
+from uda_datasets.messages import setting
 
 _SPREADSHEET_NUMBER = re.compile(r"(0|[1-9]\d*)(?:[.,]0+)?")
+OR_NAME_THE_FOLDER = f", or name the one folder to search with {setting('images', 'FOLDER')}"
+
+
+def image_folder(file: Path, setting_value: str) -> Path:
+    """The folder that the setting `images` names, from beside a file or from where uda runs."""
+    typed = Path(os.path.expanduser(setting_value))  # noqa: PTH111 (Path's raises on a wrong user)
+    for folder in (file.parent / typed, typed):
+        if folder.is_dir():
+            return folder
+    raise InputError(
+        f"There is no folder '{typed}' beside {file} or in the working folder. "
+        f"Correct {setting('images', 'FOLDER')}."
+    )
 
 
 def find_images(root: Path, names: Sequence[str], mend: str = "") -> list[Path]:
     """The file that each name means. One that is missing keeps its path as written."""
-    written = [name.replace("\\", "/").rpartition("/") for name in names]
-    finder = _Finder(root, [(folder + slash, name) for folder, slash, name in written])
+    pieces = (name.replace("\\", "/").rpartition("/") for name in names)
+    written = [(folder + slash, name) for folder, slash, name in pieces]
+    finder = _Finder(root, written)
     paths = []
-    for text, (folder, name) in zip(names, finder.written, strict=True):
+    for folder, name in written:
         found = finder.candidates(folder, name)
         if len(found) > 1:
+            found = [path for path in found if _fold(path.name) == _fold(name)] or found
+        if len(found) > 1:
             raise InputError(
-                f"The name '{text}' fits several files: {listed(found, 4)}. "
+                f"The name '{folder}{name}' fits several files: {listed(found, 4)}. "
                 f"Write each image's folder and extension{mend}."
             )
         paths.append(found[0] if found else root / folder / name)
@@ -34,82 +52,113 @@ def _fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _key(name: str) -> str:
+def _stem(name: str) -> str:
     return image_stem(_fold(name))
 
 
-class _Index:
-    """Images by every name that may stand for them."""
+def _steps(folder: str) -> tuple[str, ...]:
+    return tuple(step for step in _fold(folder).split("/") if step not in ("", "."))
 
-    def __init__(self, images: Iterable[Path]) -> None:
-        self.by_stem: dict[str, list[Path]] = defaultdict(list)
-        self.by_number: dict[str, list[Path]] = defaultdict(list)
-        for path in images:
-            stem = _key(path.name)
-            self.by_stem[stem].append(path)
-            if stem.isdecimal():
-                self.by_number[stem.lstrip("0") or "0"].append(path)
+
+class _Files:
+    """Some files, by each kind of name that may stand for them."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.paths = list(paths)
+
+    @cached_property
+    def by_name(self) -> dict[str, Path]:
+        return {path.name: path for path in self.paths}
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[Path]]:
+        index = defaultdict(list)
+        for path in filter(is_image, self.paths):
+            index[_stem(path.name)].append(path)
+        return index
+
+    @cached_property
+    def stems_by_number(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for stem in filter(str.isdecimal, self.by_stem):
+            index[stem.lstrip("0") or "0"].append(stem)
+        return index
 
 
 class _Finder:
-    """Scans each folder once, and the whole tree only if a name is not where it says."""
+    """Scans each folder once, and the whole tree only if an image is not where its row says."""
 
     def __init__(self, root: Path, written: list[tuple[str, str]]) -> None:
         self.root = root
         self.written = written
-        self.files = {folder: self._files_in(folder) for folder in {f for f, _ in written}}
-        self.indexes: dict[str, _Index] = {}
+        self.files_in = cache(self._files_in)
 
     def candidates(self, folder: str, name: str) -> list[Path]:
-        files = self.files[folder]
-        if files is None:
-            found = self._moved(folder, self._named(self.tree, name))
-        elif name in files:
-            return [files[name]]
-        else:
-            if folder not in self.indexes:
-                self.indexes[folder] = _Index(filter(is_image, files.values()))
-            found = self._named(self.indexes[folder], name)
-            if not found and not folder:
-                found = self._named(self.tree, name)
-        if len(found) > 1:
-            return [path for path in found if _fold(path.name) == _fold(name)] or found
-        return found
+        places = self.files_in(folder)
+        if len(places) == 1 and name in places[0].by_name:
+            return [places[0].by_name[name]]
+        found = [path for files in places for path in self._named(files, name)]
+        if not folder:
+            return found or self._named(self.tree, name)
+        if places or not self.names_suffice:
+            return found
+        from_elsewhere = PureWindowsPath(folder).anchor
+        return [
+            path
+            for path in self._named(self.tree, name)
+            if from_elsewhere
+            or path.parent == self.root
+            or _fold(path.parent.name) in _steps(folder)
+        ]
 
-    def _files_in(self, folder: str) -> dict[str, Path] | None:
-        try:
-            exists = (self.root / folder).is_dir()
-        except OSError:  # Someone else's home, or a cell that is no path at all.
-            exists = False
-        return {path.name: path for path in scan(self.root / folder)[1]} if exists else None
+    def _named(self, files: _Files, name: str) -> list[Path]:
+        if found := files.by_stem.get(_stem(name)):
+            return found
+        number = _SPREADSHEET_NUMBER.fullmatch(name)
+        stems = files.stems_by_number.get(number[1], []) if number else []
+        return [path for stem in stems if stem not in self.stems for path in files.by_stem[stem]]
+
+    def _files_in(self, folder: str) -> list[_Files]:
+        """The files of each folder on disk that a written folder may mean."""
+        if self._is_folder(folder):
+            return [_Files(scan(self.root / folder)[1])]
+        # Only the start that all rows share may go, or test/cat/1.jpg could pass for train's.
+        endings = [folder.split("/", dropped)[-1] for dropped in range(self.shared_depth + 1)]
+        for ending in filter(_steps, endings):
+            if self._is_folder(ending):
+                return self.files_in(ending)
+        return self.folders_by_ending.get(_steps(folder), [])
+
+    def _is_folder(self, folder: str) -> bool:
+        # Unlike Path.is_dir, this does not raise for someone else's home or an overlong cell.
+        return os.path.isdir(self.root / folder)  # noqa: PTH112
 
     @cached_property
-    def tree(self) -> _Index:
-        return _Index(images_below(self.root))
+    def tree(self) -> _Files:
+        return _Files(walk(self.root, skip_locked=True))
+
+    @cached_property
+    def folders_by_ending(self) -> dict[tuple[str, ...], list[_Files]]:
+        by_folder = defaultdict(list)
+        for path in self.tree.paths:
+            by_folder[path.parts[len(self.root.parts) : -1]].append(path)
+        index = defaultdict(list)
+        for parts, paths in by_folder.items():
+            steps, files = tuple(map(_fold, parts)), _Files(paths)
+            for start in range(len(steps)):
+                index[steps[start:]].append(files)
+        return index
+
+    @cached_property
+    def shared_depth(self) -> int:
+        levels = zip(*{tuple(folder.split("/")) for folder, _ in self.written}, strict=False)
+        return len(list(takewhile(lambda steps: len(set(steps)) == 1, levels)))
 
     @cached_property
     def stems(self) -> set[str]:
-        return {_key(name) for _, name in self.written}
+        return {_stem(name) for _, name in self.written}
 
-    def _named(self, index: _Index, name: str) -> list[Path]:
-        if found := index.by_stem.get(_key(name)):
-            return found
-        number = _SPREADSHEET_NUMBER.fullmatch(name)
-        padded = index.by_number.get(number[1], []) if number else []
-        return [path for path in padded if _key(path.name) not in self.stems]
-
-    def _moved(self, folder: str, found: list[Path]) -> list[Path]:
-        """Of namesakes, those whose folders end most like a written folder that does not exist."""
-        wanted = _fold(folder).split("/")[-2::-1]
-
-        def agreement(path: Path) -> int:
-            pairs = zip(wanted, map(_fold, path.absolute().parts[-2::-1]), strict=False)
-            return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-
-        agreements = [agreement(path) for path in found]
-        if best := max(agreements, default=0):
-            return [path for path, score in zip(found, agreements, strict=True) if score == best]
-        if len(self.files) > 1:  # Folders tell images apart: p1/left.jpg is not p2/left.jpg.
-            return []
-        elsewhere = PureWindowsPath(folder).anchor
-        return [path for path in found if elsewhere or path.parent == self.root]
+    @cached_property
+    def names_suffice(self) -> bool:
+        """False where only folders tell images apart, as with p1/left.jpg and p2/left.jpg."""
+        return len(self.stems) == len({(folder, _stem(name)) for folder, name in self.written})

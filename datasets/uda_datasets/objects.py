@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from uda_cli.api import InputError, Listing, Query, Record, Section, Skipped, listed
-from uda_datasets.files import absent, images_below, search
+from uda_datasets.files import absent, images_below, scan, search
 from uda_datasets.folder import class_folders
-from uda_datasets.lists import Entry, list_records, named_by_folders, read_list
+from uda_datasets.lists import Entry, folder_name, list_records, read_list
 
 IMAGECLEF_CLASSES = [
     *("aeroplane", "bike", "bird", "boat", "bottle", "bus"),
@@ -40,9 +40,9 @@ def imageclef(query: Query[Section]) -> Listing:
         if lists := search(folder.parent, rf"{domain}(_?list)?\.txt"):
             entries = _named(lists[0], IMAGECLEF_CLASSES)
             # Two of the lists name class folders that the published, flat folders lack.
-            yield from list_records([(_base(name), label) for name, label in entries], [folder])
+            yield from list_records([(_base(name), label) for name, label in entries], folder)
             return
-        names = {str(number): name for number, name in enumerate(IMAGECLEF_CLASSES)}
+        names = _by_number(IMAGECLEF_CLASSES)
         for item in class_folders(folder):
             if isinstance(item, Record) and item.label in names:
                 item = Record(item.images, names[item.label])
@@ -55,7 +55,7 @@ def imageclef(query: Query[Section]) -> Listing:
 def visda(query: Query[Section]) -> Listing:
     def records(part: str, folder: Path) -> Iterator[Record | Skipped]:
         if (labels := folder / "image_list.txt").is_file():
-            items: Items = list_records(_named(labels, VISDA_CLASSES), [folder])
+            items: Items = list_records(_named(labels, VISDA_CLASSES), folder)
         elif part == "test":  # Its folders are batches, not classes.
             items = (Record((path,)) for path in images_below(folder))
         else:
@@ -74,7 +74,8 @@ def visda(query: Query[Section]) -> Listing:
 
 def domainnet(query: Query[Section]) -> Listing:
     def records(path: Path, folder: Path) -> Iterator[Record]:
-        yield from list_records(named_by_folders(read_list(path)), [folder.parent])
+        entries: list[Entry] = [(name, folder_name(name)) for name, _ in read_list(path)]
+        yield from list_records(entries, folder.parent)
 
     domains = dict.fromkeys(("clipart", "infograph", "painting", "quickdraw", "real", "sketch"), "")
     parts: dict[str, Items] = {}
@@ -103,6 +104,9 @@ def _domain_folders(root: Path, domains: Mapping[str, str]) -> dict[str, Path]:
     by_name = {name: domain for domain in domains for name in (domain, *domains[domain].split())}
     pattern = "|".join(name.replace("_", "[ _]") for name in by_name)
     found = search(root, pattern, folders=True)
+    if found == [root]:  # One domain's own folder, or a namesake that holds them all?
+        inner = [child for child in scan(root)[0] if _domain_name(child) in by_name]
+        found = inner if len(inner) > 1 else found
     if not found:
         raise absent(root, f"any of the folders {listed(domains)}")
     return {by_name[_domain_name(folder)]: folder for folder in found}
@@ -116,13 +120,17 @@ def _base(name: str) -> str:
     return name.rpartition("/")[2]
 
 
+def _by_number(classes: list[str]) -> dict[str, str]:
+    return {str(number): name for number, name in enumerate(classes)}
+
+
 def _named(path: Path, classes: list[str]) -> list[Entry]:
     """A list's entries, with the benchmark's name for each class number."""
-    names = {None: None, **{str(number): name for number, name in enumerate(classes)}}
+    names = _by_number(classes)
     entries = read_list(path)
-    if unknown := {label for _, label in entries} - names.keys():
+    if unknown := {label for _, label in entries if label} - names.keys():
         raise InputError(
-            f"{path} has the labels {listed(sorted(map(str, unknown)))}, outside 0 to "
+            f"{path} has the labels {listed(sorted(unknown))}, outside 0 to "
             f"{len(classes) - 1}. Use the publisher's list, or write list:{path}."
         )
-    return [(name, names[label]) for name, label in entries]
+    return [(name, label and names[label]) for name, label in entries]

@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -20,7 +21,8 @@ from uda_datasets.messages import reading, setting
 MAX_ROWS = 2_000_000
 MAX_BYTES = 2**30
 HEADER_WITHIN = 50
-SEPARATORS = ",;\t|"
+SEPARATORS = "\t;,|"  # In order of preference: a heading more often holds a comma than a tab.
+_UNICODE = ("utf_8", "utf_16", "utf_32")
 _SAVE_AGAIN = "Save it again as CSV or .xlsx."
 
 Rows = dict[int, list[str]]
@@ -59,16 +61,16 @@ class Sheet:
         return [row[column] if column < len(row) else "" for row in self.rows.values()]
 
     def required(self, role: Role) -> list[str]:
-        """The cells of a column that a published dataset always has."""
-        if found := role.among(self.header):
-            return self.cells(found[0])
+        """A column that a published dataset always has; of several, each row's first filled."""
+        if columns := [self.cells(index) for index in role.among(self.header)]:
+            return [next(filter(None, cells), "") for cells in zip(*columns, strict=True)]
         raise InputError(
             f"{self.path} has no {role.name} column, only {listed(filter(None, self.header))}. "
             "Use the publisher's file, or give this one as a table of your own."
         )
 
 
-def read_sheet(path: Path, image: Role = IMAGE, sheet_name: str = "") -> Sheet:
+def read_sheet(path: Path, image: Role = IMAGE, sheet_name: str = "", encoding: str = "") -> Sheet:
     """Read a table, whatever its extension says. The image column marks the header."""
     data = _read_bytes(path)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
@@ -78,7 +80,7 @@ def read_sheet(path: Path, image: Role = IMAGE, sheet_name: str = "") -> Sheet:
     if data.startswith(b"PK\x03\x04"):
         rows = _workbook_rows(path, data, image, sheet_name)
     else:
-        rows = _delimited_rows(path, _decode(path, data), image)
+        rows = _delimited_rows(path, _decode(path, data, encoding), image)
     first = _first_row(rows, image)
     if first is None:
         raise _no_header(path, rows)
@@ -98,8 +100,8 @@ def read_sheet(path: Path, image: Role = IMAGE, sheet_name: str = "") -> Sheet:
     return Sheet(path, header, body)
 
 
-def read_lines(path: Path) -> list[str]:
-    return _decode(path, _read_bytes(path))
+def read_lines(path: Path, encoding: str = "") -> list[str]:
+    return _decode(path, _read_bytes(path), encoding)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -113,12 +115,17 @@ def _limit(path: Path, count: int, most: int, unit: str) -> None:
         raise InputError(f"{path} has more than {most:,} {unit}. Divide it into several files.")
 
 
-def _decode(path: Path, data: bytes) -> list[str]:
+def _decode(path: Path, data: bytes, encoding: str) -> list[str]:
     _limit(path, max(data.count(b"\n"), data.count(b"\r")), MAX_ROWS, "rows")
-    text = from_bytes(data).best()
+    # A table has too few words to tell code pages apart, so there is one, and Unicode outranks it.
+    matches = from_bytes(data, cp_isolation=[*_UNICODE, encoding or "cp1252"], threshold=inf)
+    text = min(matches, key=lambda match: match.encoding not in _UNICODE, default=None)
     if text is None:
-        raise InputError(f"{path} is neither text nor an Excel workbook. {_SAVE_AGAIN}")
-    return io.StringIO(str(text).lstrip("\ufeff"), newline=None).readlines()
+        raise InputError(
+            f"{path} is neither a workbook nor text in Unicode or {encoding or 'Windows-1252'}. "
+            f"Save it as CSV UTF-8 or .xlsx, or use {setting('encoding', 'cp1251')}."
+        )
+    return io.StringIO(str(text).lstrip("\ufeff").replace("\0", ""), newline=None).readlines()
 
 
 def _tidy(rows: Iterable[Iterable[str]]) -> Rows:
@@ -133,9 +140,11 @@ def _delimited_rows(path: Path, lines: list[str], image: Role) -> Rows:
     if first is None:
         raise _no_header(path, top)
     with reading(path, "a table", "Look for a quotation mark that is not closed."):
-        separator = SEPARATORS[0]
+        separator = ","
         if len(top[first]) > 1:
-            separator = csv.Sniffer().sniff(lines[first - 1], SEPARATORS).delimiter
+            sniffer = csv.Sniffer()
+            sniffer.preferred = list(SEPARATORS)
+            separator = sniffer.sniff(lines[first - 1], SEPARATORS).delimiter
         return _tidy(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
 
 

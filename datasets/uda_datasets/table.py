@@ -1,6 +1,7 @@
 """A label table: a row for each image, with its label, subject, split and view."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +11,11 @@ from uda_cli.api import InputError, Listing, Query, Record, Skipped, listed
 from uda_datasets.catalogue import TableSettings
 from uda_datasets.columns import IMAGE, LABEL, NO_COLUMN, SPLIT, SUBJECT, VIEW, plain
 from uda_datasets.files import image_stem
-from uda_datasets.matching import find_images
+from uda_datasets.matching import OR_NAME_THE_FOLDER, find_images, image_folder
 from uda_datasets.messages import setting
 from uda_datasets.sheets import Sheet, read_sheet
 
-_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0")
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]00?")
 
 
 class Row(NamedTuple):
@@ -28,7 +29,8 @@ class Row(NamedTuple):
 
 def read(query: Query[TableSettings]) -> Listing:
     settings = query.settings
-    sheet = read_sheet(query.path, IMAGE.named(settings.image_column), settings.sheet)
+    image = IMAGE.named(settings.image_column)
+    sheet = read_sheet(query.path, image, settings.sheet, settings.encoding)
     rows, nameless = _rows(sheet, query)
     if any(row.split for row in rows):
         _require(sheet, rows, "split", f"or ignore that column with {_without('split')}")
@@ -55,15 +57,14 @@ def _rows(sheet: Sheet, query: Query[TableSettings]) -> tuple[list[Row], list[tu
     names = sheet.cells(image)
     if not any(names):
         raise InputError(f"The column '{sheet.header[image]}' of {sheet.path} names no image.")
-    mend = f", or name the one folder to search with {setting('images', 'FOLDER')}"
-    paths = iter(find_images(_image_folder(query), [name for name in names if name], mend))
+    root = image_folder(query.path, settings.images)
+    paths = iter(find_images(root, [name for name in names if name], OR_NAME_THE_FOLDER))
     rows, nameless = [], []
     columns = map(sheet.cells, (label, subject, split, view))
     for number, name, grade, person, part, angle in zip(sheet.rows, names, *columns, strict=True):
-        part = _whole(part).casefold()
+        part = _keyword(part)
         if name:
-            angle = _whole(angle).casefold()
-            rows.append(Row(number, next(paths), grade, _whole(person), part, angle))
+            rows.append(Row(number, next(paths), grade, _whole(person), part, _keyword(angle)))
         else:
             nameless.append((part, Skipped(f"row {number}", "names no image")))
     return rows, nameless
@@ -73,6 +74,11 @@ def _whole(cell: str) -> str:
     """Undo a spreadsheet's `12.0`."""
     number = _WHOLE_NUMBER.fullmatch(cell)
     return number[1] if number else cell
+
+
+def _keyword(cell: str) -> str:
+    """A split or a view, however it was typed."""
+    return _whole(unicodedata.normalize("NFKC", cell)).casefold().rstrip(".")
 
 
 def _image_column(sheet: Sheet, chosen: str) -> int:
@@ -104,17 +110,6 @@ def _refuse_unknown_columns(sheet: Sheet, known: set[int | None]) -> None:
             f"It is not clear which column of {sheet.path} holds the labels: {listed(others)}. "
             f"Name it with {setting('label_column')}, or give '{NO_COLUMN}' if there are none."
         )
-
-
-def _image_folder(query: Query[TableSettings]) -> Path:
-    typed = Path(query.settings.images).expanduser()
-    for folder in (query.path.parent / typed, typed):
-        if folder.is_dir():
-            return folder
-    raise InputError(
-        f"There is no folder '{typed}' beside {query.path} or in the working folder. "
-        f"Correct {setting('images', 'FOLDER')}."
-    )
 
 
 def _without(role: str) -> str:
