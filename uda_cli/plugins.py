@@ -20,6 +20,7 @@ class Facts:
     classes: int
     image_side: int
     """The median shorter side of the source's images, in pixels."""
+    ordinal: bool
     device: str
     """`cpu`, `cuda` or `mps`."""
     backbone: BackboneSettings

@@ -1,6 +1,7 @@
 """The base of every group of settings, the core's and the plugins' alike."""
 
-from typing import Annotated, Any
+import json
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
@@ -30,3 +31,16 @@ CommaSeparated = BeforeValidator(_as_list)
 """Lets a list of names be typed as `a,b,c`."""
 
 Names = Annotated[list[Text], CommaSeparated]
+
+
+def describe_settings(model: type[Section]) -> list[dict[str, Any]]:
+    """Each setting's name, default (None if it has none) and meaning, with any fixed choices."""
+    rows = []
+    for name, field in model.model_fields.items():
+        default = None if field.is_required() else field.get_default(call_default_factory=True)
+        meaning = [field.description or ""]
+        if get_origin(field.annotation) is Literal:
+            meaning.append(f"[{' | '.join(map(str, get_args(field.annotation)))}]")
+        value = json.loads(json.dumps(default, default=str))
+        rows.append({"name": name, "default": value, "description": " ".join(meaning).strip()})
+    return rows

@@ -21,10 +21,15 @@ class InputSettings(Section):
     skip_unreadable: bool = Field(False, description="Leave out missing and unreadable images")
 
 
-class TaskSettings(Section):
+class DroppedLabels(Section):
+    """The part of the task that scoring may add to."""
+
+    drop_labels: Names = Field([], description="Labels whose images are left out")
+
+
+class TaskSettings(DroppedLabels):
     classes: Names = Field([], description="Class names in order; by default the source's labels")
     ordinal: bool = Field(False, description="The classes are ordered grades")
-    drop_labels: Names = Field([], description="Labels whose images are left out")
     views: Names = Field([], description="The views of a multi-view subject, in order")
 
 
@@ -41,6 +46,12 @@ class ImageSettings(Section):
     @property
     def stored_size(self) -> int:
         return self.size + 2 * round(self.size * self.margin / 2)
+
+    @property
+    def centre(self) -> slice:
+        """The rows, or columns, of a stored image that lie inside the margin."""
+        edge = (self.stored_size - self.size) // 2
+        return slice(edge, edge + self.size)
 
     @property
     def channels(self) -> int:
@@ -111,6 +122,11 @@ class BackboneSettings(Section):
     neck: int = Field(0, ge=0, le=16384, description="Width of a new layer on top; 0 for none")
 
     @property
+    def starts_trained(self) -> bool:
+        """Whether training begins from weights that were learned elsewhere."""
+        return False
+
+    @property
     def has_frozen_part(self) -> bool:
         return self.frozen or self.tune_blocks > 0
 
@@ -123,6 +139,10 @@ class MethodSettings(Section):
     """What every method has. A plugin subclasses this to add its own."""
 
     name: Text = Field(description="A method plugin")
+
+    def needs_order(self) -> str | None:
+        """The chosen setting, if any, that makes sense only for ordered classes."""
+        return None
 
 
 @dataclass(frozen=True)

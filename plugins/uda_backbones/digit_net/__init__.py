@@ -1,0 +1,36 @@
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from uda_cli.api import BackbonePlugin, BackboneSettings, Defaults, Facts
+
+
+class DigitNetSettings(BackboneSettings):
+    width: int = Field(32, ge=4, le=512, description="Channels of the first stage; each doubles it")
+    standardise: bool = Field(True, description="Give each image a mean of 0 and a spread of 1")
+
+    @model_validator(mode="after")
+    def _not_frozen(self) -> Self:
+        if self.has_frozen_part:
+            raise ValueError(
+                "digit-net starts from random weights, so there is nothing to freeze. "
+                "Train all of it, or choose a pretrained --backbone"
+            )
+        return self
+
+
+def _defaults(facts: Facts) -> Defaults:
+    return {
+        "images.size": min(64, max(28, facts.image_side)),
+        "train.steps": 1500,
+        "train.batch_size": 64,
+        "train.lr": 2e-3,
+    }
+
+
+PLUGIN = BackbonePlugin(
+    summary="A small convolutional network for tiny images, trained from scratch",
+    build="uda_backbones.digit_net.network:DigitNet",
+    settings=DigitNetSettings,
+    defaults=_defaults,
+)

@@ -1,0 +1,85 @@
+"""A timm model as a chain of blocks."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from math import isqrt
+from typing import Any
+
+import torch
+from timm.models import VisionTransformer
+from torch import Tensor, nn
+
+from uda_backbones.timm_models import TimmSettings
+from uda_backbones.timm_models.loading import create_model
+from uda_cli.nn import Backbone, BackboneRequest
+
+
+class TimmBackbone(Backbone):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, request: BackboneRequest[TimmSettings]) -> None:
+        super().__init__()
+        self.model = create_model(request).eval()
+        for name in ("mean", "std"):
+            colours = torch.tensor(self.model.pretrained_cfg[name])
+            if request.channels != len(colours) * request.views:
+                colours = colours.mean().repeat(request.channels // request.views)
+            self.register_buffer(name, colours.repeat(request.views)[:, None, None])
+        probe = torch.linspace(-1, 1, request.size).expand(1, request.channels, request.size, -1)
+        self.blocks = _divide(self.model, probe)
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        return (pixels - self.mean) / self.std
+
+    def as_map(self, output: Tensor) -> Tensor:
+        if output.ndim == 3:
+            patches = output[:, getattr(self.model, "num_prefix_tokens", 0) :]
+            side = isqrt(patches.shape[1])
+            return patches[:, -(side**2) :].unflatten(1, (side, side)).permute(0, 3, 1, 2)
+        channels_last = getattr(self.model, "output_fmt", None) == "NHWC"
+        return output.permute(0, 3, 1, 2) if channels_last else output
+
+
+class _Call(nn.Module):
+    """One of the model's methods as a block, with the modules that it uses."""
+
+    def __init__(self, method: Callable[[Tensor], Tensor], uses: Iterable[nn.Module] = ()) -> None:
+        super().__init__()
+        self.method, self.uses = method, nn.ModuleList(uses)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.method(inputs)
+
+
+def _divide(model: Any, probe: Tensor) -> tuple[nn.Module, ...]:
+    """Split where the model allows it; otherwise it is one block, which can be tuned or frozen."""
+    blocks: list[nn.Sequential] = []
+    for layer in _feature_layers(model, probe) or [_Call(model.forward_features)]:
+        # Norms, activations and pooling belong with the weights before them.
+        if not blocks or any(weight.ndim > 1 for weight in layer.parameters()):
+            blocks.append(nn.Sequential())
+        blocks[-1].append(layer)
+    used = {module for block in blocks for module in block.modules()}
+    rest = [child for child in model.children() if used.isdisjoint(child.modules())]
+    return *blocks, _Call(partial(model.forward_head, pre_logits=True), rest)
+
+
+@torch.no_grad()
+def _feature_layers(model: Any, probe: Tensor) -> list[nn.Module]:
+    """The model's layers in order, if running them in turn is what `forward_features` does."""
+    layers: list[nn.Module] = []
+    for child in model.children():
+        layers += list(child) if type(child) in (nn.Sequential, nn.ModuleList) else [child]
+    if isinstance(model, VisionTransformer):
+        embedding = [model.patch_embed, _Call(model._pos_embed), model.patch_drop, model.norm_pre]
+        layers = [*embedding, *model.blocks, model.norm]
+    try:
+        expected, outputs = model.forward_features(probe), probe
+        for count, layer in enumerate(layers, 1):
+            outputs = layer(outputs)
+            if outputs.shape == expected.shape and outputs.equal(expected):
+                return layers[:count]
+    except (AssertionError, AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+        pass
+    return []

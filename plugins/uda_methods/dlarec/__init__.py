@@ -1,0 +1,48 @@
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from uda_cli.api import CommaSeparated, Defaults, Facts, MethodPlugin, Needs
+from uda_methods.settings import ClassifierSettings
+
+
+class DLaReCSettings(ClassifierSettings):
+    discrepancy: Literal["coral", "mmd", "none"] = Field(
+        "coral", description="The distance between the domains"
+    )
+    discrepancy_weight: float = Field(0.2, ge=0, description="The paper's lambda")
+    layers: Annotated[list[Literal["features", "logits"]], CommaSeparated] = Field(
+        ["logits"], min_length=1, description="Where it is measured: features, logits or both"
+    )
+    ramp: float = Field(0, ge=0, le=1, description="Share of the run over which lambda rises")
+    reconstruction: Literal["pixels", "stem", "none"] = Field(
+        "pixels", description="What the decoder rebuilds"
+    )
+    ladder: bool = Field(True, description="Shortcuts from each encoder stage to the decoder")
+    perceptual_weight: float = Field(0.1, ge=0, description="The paper's gamma")
+    dropout: float = Field(0, ge=0, lt=1, description="After the decoder's first two stages")
+
+
+def _defaults(facts: Facts) -> Defaults:
+    """The paper has one recipe for digits, and this one for pretrained networks."""
+    if not facts.backbone.starts_trained:
+        return {"method.reconstruction": "stem"} if facts.backbone.has_frozen_part else {}
+    return {
+        "method.discrepancy": "mmd",
+        "method.discrepancy_weight": 1.0,
+        "method.layers": ["features", "logits"],
+        "method.reconstruction": "stem",
+        "method.dropout": 0.1,
+    }
+
+
+PLUGIN = MethodPlugin(
+    summary="DLaReC: aligns the domains while a ladder decoder reconstructs the target",
+    citation="Deng et al., Deep Ladder Reconstruction-Classification Network for Unsupervised "
+    "Domain Adaptation, 2021",
+    build="uda_methods.dlarec.method:DLaReC",
+    settings=DLaReCSettings,
+    needs=Needs(stage_outputs=True),
+    defaults=_defaults,
+    reconstructs=lambda settings: settings.reconstruction != "none",
+)

@@ -1,0 +1,40 @@
+from typing import Literal
+
+from pydantic import Field
+
+from uda_cli.api import MethodPlugin, Needs
+from uda_methods.settings import SelfTrainingSettings
+
+
+class RCGSettings(SelfTrainingSettings):
+    prior: Literal["rcg", "gaussian"] = Field("rcg", description="The prior on the grades' content")
+    sigmas: float = Field(2, gt=0, description="Least gap between grades, in standard deviations")
+    merge: Literal["product", "average"] = Field(
+        "product", description="How a grade's images become one posterior"
+    )
+    content_size: int = Field(64, ge=1, le=4096, description="Dimensions of the content code, D")
+    style_size: int = Field(32, ge=1, le=4096, description="Dimensions of the style code")
+    content_kl: float = Field(0.1, ge=0, description="The paper's alpha")
+    ramp: float = Field(0.2, ge=0, le=1, description="Share of the run over which alpha rises")
+    content_gradient: float = Field(
+        0.5, ge=0, description="The paper's beta: what the decoder passes back to the content"
+    )
+    style_kl: float = Field(0.005, ge=0, description="The paper's lambda")
+    adversarial: float = Field(
+        0.01, ge=0, description="The paper's theta; 0 removes the discriminators"
+    )
+    networks: Literal["light", "mirror"] = Field(
+        "light", description="mirror copies the backbone for style, and decodes at full size"
+    )
+    light_size: int = Field(64, ge=8, description="The side at which light networks work")
+
+
+PLUGIN = MethodPlugin(
+    summary="RCG-UDA: self-training on a content code that a prior keeps in the grades' order",
+    citation="Liu et al., Recursively Conditional Gaussian for Ordinal Unsupervised Domain "
+    "Adaptation, ICCV 2021",
+    build="uda_methods.rcg.method:RCG",
+    settings=RCGSettings,
+    needs=Needs(ordered_classes=True),
+    reconstructs=lambda settings: True,
+)

@@ -1,0 +1,3 @@
+from uda_cli.cli import main
+
+main()

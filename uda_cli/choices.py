@@ -1,0 +1,70 @@
+"""What the user chose, from a TOML file, flags and `--set`, as one mapping of dotted names."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from uda_cli.errors import InputError
+
+Choices = dict[str, Any]
+
+# Replacing one of these in a settings file also drops what the file chose for its old value.
+_GOVERNS = {
+    "method.name": ("method.",),
+    "backbone.name": ("backbone.", "train.backbone_lr_scale"),
+    "images.preset": ("augment.", "images.grey", "images.margin", "images.field_of_view"),
+}
+
+
+def dotted(tables: Mapping[str, Any]) -> Choices:
+    choices: Choices = {}
+    for name, value in tables.items():
+        is_table = isinstance(value, dict)
+        choices |= {f"{name}.{key}": value[key] for key in value} if is_table else {name: value}
+    return choices
+
+
+def table(choices: Mapping[str, Any], section: str) -> dict[str, Any]:
+    """One section's values by their own names."""
+    prefix = f"{section}."
+    return {k.removeprefix(prefix): v for k, v in choices.items() if k.startswith(prefix)}
+
+
+def from_file(path: Path) -> Choices:
+    try:
+        return dotted(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from error
+    except UnicodeError as error:
+        raise InputError(f"The settings file {path} is not UTF-8. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"The settings file {path} is not valid TOML: {error}. "
+            "Put text in quotes, and Windows paths in 'single quotes'."
+        ) from error
+
+
+def from_assignments(assignments: Iterable[str]) -> Choices:
+    """Read each `section.key=value`. A value is TOML where it can be, and text otherwise."""
+    choices: Choices = {}
+    for assignment in assignments:
+        key, equals, text = (piece.strip() for piece in assignment.partition("="))
+        if not equals:
+            raise InputError(f"--set {assignment} has no value. Write --set section.key=value.")
+        as_toml = text.lower() if text.lower() in ("true", "false") else text
+        try:
+            choices[key] = tomllib.loads(f"value = {as_toml}")["value"]
+        except tomllib.TOMLDecodeError:
+            choices[key] = text
+    return choices
+
+
+def override(file: Choices, typed: Choices) -> Choices:
+    outdated = tuple(
+        prefix
+        for key, prefixes in _GOVERNS.items()
+        if key in file and key in typed and file[key] != typed[key]
+        for prefix in prefixes
+    )
+    return {key: value for key, value in file.items() if not key.startswith(outdated)} | typed

@@ -1,0 +1,56 @@
+"""The `uda` command, and the exit status of each kind of failure."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from uda_cli import __version__, console
+from uda_cli.commands import cache, eval, export_recon, inspect, list_plugins, predict, train
+from uda_cli.errors import InputError, TrainingError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("train")(train.train)
+app.command("eval")(eval.evaluate)
+app.command("predict")(predict.predict)
+app.command("export-recon")(export_recon.export_recon)
+app.command("inspect")(inspect.inspect)
+app.command("list-plugins")(list_plugins.list_plugins)
+app.command("cache")(cache.cache)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        console.show(f"uda {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train on labelled images from one site and unlabelled ones from another."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="uda")
+    except InputError as error:
+        _fail(str(error), 2)
+    except PermissionError as error:
+        _fail(f"You may not use {error.filename}. Change its permissions, or name another.", 2)
+    except (TrainingError, OSError) as error:
+        _fail(str(error), 1)
+    except (RuntimeError, MemoryError) as error:
+        signs = ("out of memory", "can't allocate memory")
+        if isinstance(error, RuntimeError) and not any(sign in str(error) for sign in signs):
+            raise
+        _fail("Out of memory. Lower --image-size, or the batch with --set train.batch_size=N.", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    console.say(f"Error: {message.strip()}", "red")
+    sys.exit(status)

@@ -1,0 +1,126 @@
+"""What labels mean: which classes there are, in what order, and which one each image has."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from uda_cli import console
+from uda_cli.data.pool import Item, Pool
+from uda_cli.errors import InputError, listed
+from uda_cli.settings import TaskSettings
+
+MAX_CLASSES = 10_000
+
+_WHOLE = re.compile(r"([+-]?\d{1,18})(?:[.,]0+)?")
+_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
+_NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "?", "-", "--", "\N{EN DASH}"}
+
+
+def name_key(label: str) -> str:
+    """What two spellings of one class share: `2.0` and `02`, or `Alarm_Clock` and `alarm clock`."""
+    text = unicodedata.normalize("NFKC", label).strip()
+    if whole := _WHOLE.fullmatch(text):
+        return str(int(whole[1]))
+    return " ".join(text.casefold().replace("_", " ").split())
+
+
+def present_labels(items: Iterable[Item], task: TaskSettings) -> Counter[str]:
+    """Count the labels that name a class, as opposed to blanks and dropped labels."""
+    ignored = _NO_LABEL - set(map(name_key, task.classes)) | set(map(name_key, task.drop_labels))
+    counts = Counter(item.label for item in items if item.label is not None)
+    return Counter({label: n for label, n in counts.items() if name_key(label) not in ignored})
+
+
+def find_classes(labels: Iterable[str]) -> list[str]:
+    """The distinct classes among labels: numbers in numeric order, then names."""
+    spellings = defaultdict(set)
+    for label in labels:
+        spellings[name_key(label)].add(whole[1] if (whole := _WHOLE.fullmatch(label)) else label)
+    for key, names in spellings.items():
+        if len(names) > 1 and not _WHOLE.fullmatch(key):
+            raise InputError(
+                f"The labels {listed(map(repr, sorted(names)))} differ only in case or spacing. "
+                "Give --classes: list one spelling to merge them, or each to keep them apart."
+            )
+    classes = [min(names, key=lambda name: (len(name), name)) for names in spellings.values()]
+    return sorted(classes, key=_natural_order)
+
+
+def classes_of(pool: Pool, task: TaskSettings) -> list[str]:
+    """The classes in order: those that were given, or else the pool's labels."""
+    dropped = set(map(name_key, task.drop_labels))
+    classes = [name for name in task.classes if name_key(name) not in dropped]
+    if repeated := [name for name, count in Counter(classes).items() if count > 1]:
+        raise InputError(f"--classes lists {listed(repeated)} twice. List each class once.")
+    if not classes:
+        classes = find_classes(present_labels(pool.items, task))
+        if task.ordinal:
+            _check_order_is_known(classes)
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"{pool.name} has {len(classes):,} classes, past the limit of {MAX_CLASSES:,}. "
+            "Check that the label column is the right one."
+        )
+    return classes
+
+
+def class_numbers(pool: Pool, task: TaskSettings) -> dict[str | None, int]:
+    """The number of each label that names a class. One outside `task.classes` is refused."""
+    exact = {name: index for index, name in enumerate(task.classes)}
+    keys = Counter(map(name_key, task.classes))
+    loose = {name_key(name): index for name, index in exact.items() if keys[name_key(name)] == 1}
+    labels = present_labels(pool.items, task)
+    if unknown := [
+        label for label in labels if label not in exact and name_key(label) not in loose
+    ]:
+        raise InputError(
+            f"{pool.name} has the labels {listed(map(repr, unknown))}, which are not among the "
+            f"classes ({listed(task.classes)}). Correct them, or leave those images out with "
+            "--set task.drop_labels=LABEL,LABEL."
+        )
+    return {label: exact[label] if label in exact else loose[name_key(label)] for label in labels}
+
+
+def labelled_items(pool: Pool, task: TaskSettings) -> tuple[list[Item], list[int]]:
+    """The items that have a class, and their class numbers. The rest are reported."""
+    number = class_numbers(pool, task)
+    kept = [item for item in pool.items if item.label in number]
+    left = Counter(item.label for item in pool.items if item.label not in number)
+    if kept and left:
+        counts = (
+            f"{count:,} labelled {label!r}" if label else f"{count:,} with no label"
+            for label, count in left.items()
+        )
+        console.say(f"{pool.name}: left out {listed(counts)}")
+    return kept, [number[item.label] for item in kept]
+
+
+def _natural_order(name: str) -> tuple[int, float, list[str]]:
+    if _NUMBER.fullmatch(name):
+        return 0, float(name), [name]
+    return (
+        1,
+        0,
+        [
+            piece.zfill(20) if piece.isdecimal() else piece
+            for piece in re.split(r"(\d+)", name_key(name))
+        ],
+    )
+
+
+def _check_order_is_known(classes: Sequence[str]) -> None:
+    if named := [name for name in classes if not _NUMBER.fullmatch(name)]:
+        raise InputError(
+            f"Names do not tell the order of the grades {listed(named)}. List all grades from "
+            "lowest to highest with --classes a,b,c. Leave out a label that is not a grade with "
+            "--set task.drop_labels=LABEL."
+        )
+    whole = all(_WHOLE.fullmatch(name) for name in classes)
+    if whole and any(int(high) - int(low) != 1 for low, high in pairwise(classes)):
+        raise InputError(
+            f"The grades {listed(classes)} have a gap. List the whole scale with --classes, "
+            "with the missing grades if they exist. Leave out a code that is not a grade with "
+            "--set task.drop_labels=LABEL."
+        )

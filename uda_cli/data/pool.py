@@ -1,0 +1,136 @@
+"""Asks the dataset plugins for the records of one input, and pools them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from uda_cli import console
+from uda_cli.data.records import ImageSource, Listing, Query, Record, Skipped
+from uda_cli.data.spec import Spec, not_found, parse_spec
+from uda_cli.errors import InputError, listed, suggestion
+from uda_cli.plugins import Defaults
+from uda_cli.registry import DATASETS
+from uda_cli.settings import InputSettings
+from uda_cli.validation import plugin_settings
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A record, and the site within which its subject's id means something."""
+
+    images: tuple[ImageSource, ...]
+    label: str | None
+    subject: str | None
+    site: str
+
+    @property
+    def subject_key(self) -> str | None:
+        return None if self.subject is None else f"{self.site}\0{self.subject}"
+
+
+@dataclass
+class Pool:
+    name: str
+    """The SPECs as they were typed, for messages."""
+    views: tuple[str, ...] | None
+    items: list[Item] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)
+    """Every part on offer, chosen or not."""
+    defaults: list[Defaults] = field(default_factory=list)
+
+    def agreed_defaults(self, chosen: Collection[str]) -> dict[str, Any]:
+        """The datasets' defaults. They may disagree only where the user has chosen."""
+        agreed: dict[str, Any] = {}
+        for offered in self.defaults:
+            for key, value in offered.items():
+                if agreed.setdefault(key, value) != value and key not in chosen:
+                    raise InputError(
+                        f"{self.name} disagree on {key}: {agreed[key]} against {value}. "
+                        f"Choose with --set {key}=VALUE."
+                    )
+        return agreed
+
+
+def list_pool(
+    settings: InputSettings,
+    *,
+    labelled: bool,
+    views: Sequence[str] | None = None,
+    for_training: bool = False,
+) -> Pool:
+    """List an input. Unless `labelled`, no label leaves this function.
+
+    Records come with their images in the order of `views`, which the first SPEC decides if None.
+    """
+    pool = Pool(", ".join(settings.spec), None if views is None else tuple(views))
+    for text in settings.spec:
+        spec = parse_spec(text)
+        listing = _ask_plugin(spec, settings, labelled)
+        if pool.views is None:
+            pool.views = listing.views
+        order = _view_order(text, listing.views, pool.views)
+        site = str(place.resolve()) if (place := listing.site or spec.path) else spec.plugin
+        skipped = defaultdict(list)
+        before = len(pool.items)
+        for row in _chosen_rows(text, spec, listing, for_training):
+            if isinstance(row, Skipped):
+                skipped[row.reason].append(row.name)
+            else:
+                images = tuple(row.images[index] for index in order)
+                pool.items.append(Item(images, row.label if labelled else None, row.subject, site))
+        for reason, names in skipped.items():
+            console.say(f"{text}: left out {len(names):,} ({reason}): {listed(names, 3)}")
+        if len(pool.items) == before:
+            raise InputError(f"{text} holds no images. Check the path and the part.")
+        pool.parts += [name for name in listing.parts if name and name not in pool.parts]
+        pool.defaults.append({**DATASETS.get(spec.plugin).defaults, **listing.defaults})
+    return pool
+
+
+def _ask_plugin(spec: Spec, settings: InputSettings, labelled: bool) -> Listing:
+    plugin = DATASETS.get(spec.plugin)
+    own = plugin_settings(plugin.settings, settings)
+    if plugin.needs_path:
+        if spec.path is None:
+            raise InputError(f"'{spec}' needs a path: write {spec.plugin}:PATH. {plugin.obtain}")
+        if not spec.path.exists() and not plugin.creates_path(own):
+            raise InputError(f"{not_found(spec.path)} {plugin.obtain}")
+    listing: Listing = DATASETS.implementation(spec.plugin)(
+        Query(spec.path or Path(), own, labelled)
+    )
+    return listing
+
+
+def _chosen_rows(
+    text: str, spec: Spec, listing: Listing, for_training: bool
+) -> Iterable[Record | Skipped]:
+    named = [name for name in listing.parts if name]
+    known = {name.casefold(): name for name in named}
+    known |= {alias.casefold(): name for alias, name in listing.aliases.items() if name in named}
+    if spec.part is None and named and for_training:
+        raise InputError(
+            f"{text} has the parts {listed(named)}. Name the one to train on, as in "
+            f"{text}@{'train' if 'train' in named else named[0]}, or take them all with @all."
+        )
+    if spec.part is not None and spec.part.casefold() in known:
+        return listing.parts[known[spec.part.casefold()]]
+    if spec.part is None or spec.part.casefold() == "all":
+        return (row for rows in listing.parts.values() for row in rows)
+    mend = suggestion(spec.part, named) if named else f"It has no parts: remove @{spec.part}."
+    raise InputError(f"{text}: there is no part '{spec.part}'. {mend}")
+
+
+def _view_order(text: str, found: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    folded = [name.casefold() for name in found]
+    if sorted(folded) != sorted(name.casefold() for name in wanted):
+        raise InputError(
+            f"{text} has {_describe(found)}, but {_describe(wanted)} are expected. "
+            "Every input needs the same views, named in its table's view column."
+        )
+    return [folded.index(name.casefold()) for name in wanted] or [0]
+
+
+def _describe(views: Sequence[str]) -> str:
+    return f"the views {listed(views)}" if views else "single images"

@@ -1,0 +1,58 @@
+"""Streams images through a finished model, with no cache and flat memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import torch
+
+from uda_cli.data import prepare
+from uda_cli.data.pool import Item
+from uda_cli.data.prepare import Prepared, Problem
+from uda_cli.model.predictor import Predictor
+from uda_cli.progress import tracked
+from uda_cli.settings import ImageSettings, InputSettings
+from uda_cli.training.hardware import exact_inference
+
+_PIXELS_PER_BATCH = {"cpu": 8 * 224**2, "cuda": 64 * 224**2, "mps": 32 * 224**2}
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    index: int
+    """Of the item. Unreadable items, if skipped, have no prediction."""
+    identity: bytes
+    decision: int
+    probabilities: np.ndarray
+
+
+def predict(
+    predictor: Predictor, items: Sequence[Item], data: InputSettings
+) -> Iterator[Prediction]:
+    device = predictor.cuts.device
+    size = max(1, _PIXELS_PER_BATCH[device.type] // predictor.images.size**2)
+    images = tracked(readable(items, predictor.images, data), len(items), "Predicting")
+    while batch := list(islice(images, size)):
+        stored = torch.from_numpy(np.stack([image.pixels for _, image in batch]))
+        with exact_inference():
+            decisions, probabilities = predictor(stored.to(device))
+        answers = zip(batch, decisions.tolist(), probabilities.cpu().numpy(), strict=True)
+        for (index, image), decision, row in answers:
+            yield Prediction(index, image.identity, decision, row)
+
+
+def readable(
+    items: Sequence[Item], images: ImageSettings, data: InputSettings
+) -> Iterator[tuple[int, Prepared]]:
+    """Decode items. After one that will be refused, go on only to find the others."""
+    problems: list[Problem] = []
+    results = prepare.in_parallel(partial(prepare.prepare, settings=images), items)
+    for index, result in enumerate(results):
+        if isinstance(result, Problem):
+            problems.append(result)
+        elif data.skip_unreadable or not problems:
+            yield index, result
+    name = ", ".join(data.spec)
+    prepare.refuse(prepare.complaint(name, "data", problems, len(items), data.skip_unreadable))

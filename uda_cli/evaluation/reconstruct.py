@@ -1,0 +1,60 @@
+"""Asks a run's method to reconstruct a few images of each domain."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from uda_cli.data.augment import centre
+from uda_cli.data.batch import Images
+from uda_cli.data.pool import list_pool
+from uda_cli.errors import InputError
+from uda_cli.evaluation.inference import readable
+from uda_cli.evaluation.sheet import write_sheet
+from uda_cli.files import check_output
+from uda_cli.model.predictor import Predictor
+from uda_cli.runs import weights
+from uda_cli.runs.folder import RunFolder
+from uda_cli.settings import InputSettings
+
+
+@torch.no_grad()
+def export_reconstructions(
+    run: RunFolder,
+    predictor: Predictor,
+    source: InputSettings,
+    target: InputSettings,
+    count: int,
+    out: Path,
+    overwrite: bool,
+) -> list[Path]:
+    method = weights.load_method(run, predictor)
+    target_images = _sample(predictor, target, count)
+    try:
+        source_images = _sample(predictor, source, count)
+    except InputError as error:
+        raise InputError(
+            f"{error}\nThe pictures need source images too: name some with --set source.spec=SPEC."
+        ) from error
+    grids = method.reconstructions(source_images, target_images)
+    paths = [out / f"{name}.png" for name in grids]
+    for path in paths:
+        check_output(path, overwrite)
+    for path, grid in zip(paths, grids.values(), strict=True):
+        rows = {
+            caption: list((images.clamp(0, 1) * 255).round().byte().permute(0, 2, 3, 1).numpy())
+            for caption, images in grid.items()
+        }
+        write_sheet(path, rows, predictor.images.channels)
+    return paths
+
+
+def _sample(predictor: Predictor, data: InputSettings, count: int) -> Images:
+    items = list_pool(data, labelled=False, views=predictor.task.views).items
+    chosen = np.random.default_rng(0).choice(len(items), min(count, len(items)), replace=False)
+    decoded = readable([items[index] for index in np.sort(chosen)], predictor.images, data)
+    stored = torch.from_numpy(np.stack([image.pixels for _, image in decoded]))
+    pixels = centre(stored, predictor.images)
+    return Images(
+        torch.arange(len(pixels)), lambda: pixels, lambda: predictor.encoder.prefix(pixels)
+    )

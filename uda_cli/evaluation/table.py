@@ -1,0 +1,52 @@
+"""The table of predictions."""
+
+import codecs
+import csv
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from PIL import Image
+
+from uda_cli.cells import escape_cell
+from uda_cli.data.pool import Item
+from uda_cli.data.prepare import digest
+from uda_cli.data.records import ImageSource, Packed
+from uda_cli.evaluation.inference import Prediction
+from uda_cli.files import replacing
+from uda_cli.settings import TaskSettings
+
+
+def write_predictions(
+    path: Path, predictions: Iterable[Prediction], items: Sequence[Item], task: TaskSettings
+) -> int:
+    """Write UTF-8 CSV, and return the number of rows."""
+    count = 0
+    folder = path.parent.resolve()
+    with replacing(path) as file:
+        table = csv.writer(codecs.getwriter("utf-8")(file, "surrogateescape"))
+        header = ["image", "prediction", "confidence", *(f"p_{name}" for name in task.classes)]
+        table.writerow([*header, "subject"] if task.views else header)
+        for prediction in predictions:
+            item = items[prediction.index]
+            chances = [f"{chance:.6f}" for chance in prediction.probabilities.tolist()]
+            image = _image_cell(item.images[0], folder, f"{path.stem}-images")
+            name = escape_cell(task.classes[prediction.decision])
+            subject = [escape_cell(item.subject or "")] if task.views else []
+            table.writerow([image, name, chances[prediction.decision], *chances, *subject])
+            count += 1
+    return count
+
+
+def _image_cell(image: ImageSource, folder: Path, unpacked: str) -> str:
+    """A path that opens from `folder`. A packed image has none until it is written there."""
+    if isinstance(image, Packed):
+        file = folder / unpacked / f"{image.name}-{digest(image.pixels).hex()[:6]}.png"
+        file.parent.mkdir(exist_ok=True)
+        Image.fromarray(image.pixels).save(file, compress_level=1)
+    else:
+        file = image.parent.resolve() / image.name
+    same_drive = file.drive == folder.drive
+    text = Path(os.path.relpath(file, folder) if same_drive else file).as_posix()
+    # Unlike an apostrophe, ./ keeps a spreadsheet from running the name and still opens.
+    return text if escape_cell(text) == text == text.lstrip() else f"./{text}"

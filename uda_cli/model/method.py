@@ -1,0 +1,98 @@
+"""What a method plugin builds. It says what to minimise; the loop does the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from torch import Tensor, nn
+
+from uda_cli.data.batch import Batch, Images
+from uda_cli.model.encoder import Encoder
+from uda_cli.settings import MethodSettings
+
+M = TypeVar("M", bound=MethodSettings)
+
+Losses = dict[str, Tensor]
+"""Weighted scalar terms by name. Their sum is minimised."""
+
+
+@dataclass(frozen=True)
+class Setup(Generic[M]):
+    settings: M
+    encoder: Encoder
+    classes: Sequence[str]
+    target_count: int
+    """The number of rows that `batch.target.index` can name."""
+
+
+@dataclass(frozen=True)
+class Update:
+    """One optimiser step on the current batch."""
+
+    losses: Callable[[Batch], Losses]
+    moves: Sequence[nn.Module] | None = None
+    """The modules that learn from it; all of them if None."""
+    repeat: int = 1
+
+
+@dataclass(frozen=True)
+class Round:
+    index: int
+    count: int
+    over_target: Callable[[Callable[[Tensor], Tensor]], Tensor]
+    """Applies a function to the inputs of the whole target, unaugmented, in evaluation mode."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A part of the run. Its hooks may change only parameters and buffers, and only in place."""
+
+    name: str
+    updates: Sequence[Update]
+    share: float = 1.0
+    """Its weight among the stages, which divide the run's steps."""
+    on_start: Callable[[], None] | None = None
+    rounds: int = 1
+    on_round: Callable[[Round], None] | None = None
+    """Called before each round, the first included."""
+
+
+Grid = dict[str, Tensor]
+"""Rows of images in [0, 1], by caption."""
+
+
+class Method(nn.Module, Generic[M]):
+    """Subclass this and define `losses`; override `stages` if one update is not enough.
+
+    `encoder` and `head` are what the finished model predicts with. A step must keep its shapes
+    fixed and read no value back to the host, and all state must be parameters or buffers.
+    """
+
+    def __init__(self, setup: Setup[M]) -> None:
+        super().__init__()
+        self.settings = setup.settings
+        self.classes = setup.classes
+        self.encoder = setup.encoder
+        self.head: nn.Module = nn.Linear(setup.encoder.width, len(setup.classes))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Class logits."""
+        return self.head(self.encoder(inputs))
+
+    def losses(self, batch: Batch) -> Losses:
+        raise NotImplementedError(f"{type(self).__name__} defines neither losses nor stages")
+
+    def stages(self) -> Sequence[Stage]:
+        return [Stage("Training", [Update(self.losses)])]
+
+    def at_backbone_rate(self) -> Sequence[nn.Module]:
+        """The modules whose learning rate `train.backbone_lr_scale` scales."""
+        return [self.encoder.backbone]
+
+    def normalisation_inputs(self, batch: Batch) -> Tensor:
+        """What the finished model's batch-norm statistics are taken from."""
+        return batch.inputs if batch.has_target else batch.source.inputs
+
+    def reconstructions(self, source: Images, target: Images) -> dict[str, Grid]:
+        """Pictures by file name, if the plugin says that it `reconstructs`."""
+        raise NotImplementedError(f"{type(self).__name__} has no decoder")

@@ -1,0 +1,73 @@
+"""The device, and the precision that suits it."""
+
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+from torch import nn
+
+from uda_cli.errors import InputError
+
+N = TypeVar("N", bound=nn.Module)
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    precision: str = "float32"
+
+    def autocast(self) -> AbstractContextManager[Any]:
+        if self.precision == "float32":
+            return nullcontext()
+        return torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)
+
+    def place(self, module: N) -> N:
+        return module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def choose_hardware(device: str = "auto", precision: str = "float32") -> Hardware:
+    cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = ["cuda", *cards] if torch.cuda.is_available() else []
+    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    if device != "auto" and device not in present:
+        raise InputError(
+            f"This machine has no device '{device}'. Pass --device with auto or "
+            f"one of: {', '.join(present)}."
+        )
+    chosen = torch.device(present[0] if device == "auto" else device)
+    if chosen.type == "cuda":
+        torch.cuda.set_device(chosen.index or 0)
+    elif chosen.type == "cpu":
+        _keep_freed_memory()
+    if precision == "auto":
+        precision = "bfloat16" if _has_bfloat16(chosen) else "float32"
+    return Hardware(chosen, precision)
+
+
+@contextmanager
+def exact_inference() -> Iterator[None]:
+    """No gradients, and no TF32, whose rounding would show which batch an image was in."""
+    with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware: where it is emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    cpu = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(cpu.get("avx512_bf16") or cpu.get("amx_bf16"))
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns large tensors to the system at once, and every step faults them back in."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

@@ -1,0 +1,64 @@
+"""Refuses a run in which a method would lack something, and silently become another method."""
+
+from typing import TYPE_CHECKING
+
+from uda_cli.errors import InputError
+from uda_cli.registry import METHODS
+from uda_cli.settings import Settings
+
+if TYPE_CHECKING:
+    from uda_cli.model.encoder import Encoder
+
+
+def check_inputs(settings: Settings) -> None:
+    """What the settings alone can show."""
+    name, backbone = settings.method.name, settings.backbone
+    needs = METHODS.get(name).needs
+    if not settings.source.spec:
+        raise InputError("No source was given. Name the labelled images with --source.")
+    if needs.target and not settings.target.spec:
+        raise InputError(f"{name} needs the second site's images. Name them with --target.")
+    if needs.augmented_views and backbone.has_frozen_part:
+        raise InputError(
+            f"{name} needs augmented images, and a frozen part is computed once without "
+            "augmentation. Remove --frozen and backbone.tune_blocks, or choose another --method."
+        )
+    if needs.stage_outputs and backbone.wholly_frozen:
+        raise InputError(
+            f"{name} trains the backbone's stages, and --frozen leaves none. Add "
+            "--set backbone.tune_blocks=2, remove --frozen, or choose another --method."
+        )
+
+
+def check_classes(settings: Settings) -> None:
+    """Once the datasets have said whether their classes are ordered."""
+    name = settings.method.name
+    cause = name if METHODS.get(name).needs.ordered_classes else settings.method.needs_order()
+    if cause and not settings.task.ordinal:
+        raise InputError(
+            f"{cause} needs ordered classes. Pass --ordinal if the labels are grades, "
+            "or choose another."
+        )
+
+
+def check_encoder(settings: Settings, encoder: "Encoder") -> None:
+    from torch import nn
+
+    name, backbone = settings.method.name, settings.backbone.name
+    needs = METHODS.get(name).needs
+    if needs.trainable_features and not any(p.requires_grad for p in encoder.parameters()):
+        raise InputError(
+            f"{name} adapts the features, and here they are all frozen. "
+            "Set backbone.neck or backbone.tune_blocks above 0."
+        )
+    if needs.stage_outputs and not encoder.stages:
+        raise InputError(
+            f"{name} needs the outputs of a backbone's stages, and {backbone} does not divide "
+            "into any. Choose a ResNet, a VGG or a ViT."
+        )
+    norms = (nn.BatchNorm1d, nn.BatchNorm2d)
+    if needs.batch_norm and not any(isinstance(m, norms) and m.training for m in encoder.modules()):
+        raise InputError(
+            f"{name} needs batch norm, and the trainable part of {backbone} has none. "
+            "Choose a backbone such as a ResNet, and do not freeze it."
+        )

@@ -1,0 +1,47 @@
+"""One optimiser for all of a method's updates, and its learning-rate schedule."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import torch
+
+from uda_cli.model.method import Method
+from uda_cli.settings import TrainSettings
+
+
+def build_optimiser(method: Method[Any], train: TrainSettings) -> torch.optim.Optimizer:
+    slow = {weight for module in method.at_backbone_rate() for weight in module.parameters()}
+    grouped = defaultdict(list)
+    for weight in method.parameters():
+        if weight.requires_grad:
+            grouped[weight in slow, weight.ndim > 1].append(weight)
+    groups = [
+        {
+            "params": weights,
+            "peak_lr": train.lr * (train.backbone_lr_scale if is_slow else 1),
+            "weight_decay": train.weight_decay if decays else 0.0,
+        }
+        for (is_slow, decays), weights in grouped.items()
+    ]
+    fused = not next(method.parameters()).is_meta
+    if train.optimiser == "sgd":
+        return torch.optim.SGD(groups, train.lr, momentum=0.9, fused=fused)
+    return torch.optim.AdamW(groups, train.lr, fused=fused)
+
+
+def set_rates(optimiser: torch.optim.Optimizer, step: int, train: TrainSettings) -> None:
+    factor = rate_factor(step, train)
+    for group in optimiser.param_groups:
+        group["lr"] = group["peak_lr"] * factor
+
+
+def rate_factor(step: int, train: TrainSettings) -> float:
+    progress = step / train.steps
+    decay = {
+        "cosine": (1 + math.cos(math.pi * progress)) / 2,
+        "constant": 1.0,
+        "inverse": (1 + 0.0003 * step) ** -0.75,
+        "step": 0.1 ** (3 * step // train.steps),
+    }[train.schedule]
+    return decay * min(1.0, (step + 1) / max(1.0, train.warmup * train.steps))

@@ -1,0 +1,117 @@
+"""The step that every method takes: hooks, losses, gradients, optimiser and weight average."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+
+from uda_cli.data.batch import Batch
+from uda_cli.data.feed import Feed
+from uda_cli.model import distributed
+from uda_cli.model.method import Losses, Method, Round, Update
+from uda_cli.settings import TrainSettings
+from uda_cli.training.hardware import Hardware
+from uda_cli.training.optimiser import build_optimiser, set_rates
+from uda_cli.training.timeline import Span, timeline
+
+_NORMALISATION_BATCHES = 24
+_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
+
+
+class Trainer:
+    def __init__(
+        self, method: Method[Any], feed: Feed, train: TrainSettings, hardware: Hardware
+    ) -> None:
+        self.method = hardware.place(method).train()
+        self.feed, self.train, self.hardware = feed, train, hardware
+        self.spans = timeline(method.stages(), train.steps)
+        self.optimiser = build_optimiser(method, train)
+        self.weights = [weight for weight in method.parameters() if weight.requires_grad]
+        self.average = [weight.detach().clone() for weight in self.weights]
+
+    def span_at(self, step: int) -> Span:
+        return next(span for span in self.spans if step in span.steps)
+
+    def step(self, step: int) -> Losses:
+        """Train on one batch. Nothing is read back from the device."""
+        span = self.span_at(step)
+        batch = self.feed.batch(step)
+        if step == span.steps.start:
+            self._open(span)
+        set_rates(self.optimiser, step, self.train)
+        losses: Losses = {}
+        for update in span.stage.updates:
+            for _ in range(update.repeat):
+                losses |= self._apply(update, batch)
+        # A plain mean until the horizon is reached, so that the first weights do not linger.
+        horizon = max(1.0, min(step + 1, self.train.average * self.train.steps))
+        get_ema_multi_avg_fn(1 - 1 / horizon)(self.average, self.weights, step)
+        return losses
+
+    @torch.no_grad()
+    def finish(self) -> None:
+        """Adopt the averaged weights, and measure batch-norm statistics that match them."""
+        for weight, average in zip(self.weights, self.average, strict=True):
+            weight.copy_(average)
+        predicting = [*self.method.encoder.modules(), *self.method.head.modules()]
+        norms = [m for m in predicting if isinstance(m, _BATCH_NORMS) and m.training]
+        self.method.eval()
+        for count in range(min(_NORMALISATION_BATCHES, self.train.steps) if norms else 0):
+            for norm in norms:
+                norm.train().momentum = 1 / (count + 1)
+            batch = self.feed.batch(self.train.steps + count)
+            with self.hardware.autocast():
+                self.method(self.method.normalisation_inputs(batch))
+        self.method.eval()
+
+    def state(self) -> dict[str, Tensor]:
+        """All that a later step depends on, beside the settings and the data."""
+        tensors = {f"method.{name}": value for name, value in self.method.state_dict().items()}
+        tensors |= {f"average.{index}": value for index, value in enumerate(self.average)}
+        for index, weight in enumerate(self.weights):
+            moments = self.optimiser.state.get(weight, {})
+            tensors |= {f"optimiser.{index}.{name}": value for name, value in moments.items()}
+        return tensors
+
+    @torch.no_grad()
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        for name, value in self.state().items():
+            value.copy_(tensors[name])
+        for name, value in tensors.items():
+            if name.startswith("optimiser."):
+                _, index, moment = name.split(".")
+                weight = self.weights[int(index)]
+                # Fused optimisers need each moment laid out in memory as its weight is.
+                like = torch.empty_like(weight) if moment != "step" else value.to(weight.device)
+                self.optimiser.state[weight][moment] = like.copy_(value).clone()
+
+    def _open(self, span: Span) -> None:
+        with torch.no_grad():
+            if span.round == 0 and span.stage.on_start:
+                span.stage.on_start()
+            if span.stage.on_round:
+                span.stage.on_round(Round(span.round, span.rounds, self._over_target))
+
+    def _apply(self, update: Update, batch: Batch) -> Losses:
+        moved = self.weights
+        if update.moves is not None:
+            named = {weight for module in update.moves for weight in module.parameters()}
+            moved = [weight for weight in self.weights if weight in named]
+        with self.hardware.autocast():
+            losses = {name: loss.float() for name, loss in update.losses(batch).items()}
+        # Weights outside the update keep a gradient of None, so momentum cannot move them.
+        torch.stack(list(losses.values())).sum().backward(inputs=moved)
+        distributed.average_gradients(moved)
+        self.optimiser.step()
+        self.optimiser.zero_grad(set_to_none=True)
+        return {name: loss.detach() for name, loss in losses.items()}
+
+    def _over_target(self, function: Callable[[Tensor], Tensor]) -> Tensor:
+        assert self.feed.target is not None, "the method declares Needs(target=False)"
+        self.method.eval()
+        with self.hardware.autocast():
+            outputs = [function(images.inputs) for images in self.feed.in_order(self.feed.target)]
+        self.method.train()
+        return torch.cat(outputs).float()
