@@ -73,7 +73,7 @@ def validate_input(section: str, table: Mapping[str, Any]) -> InputSettings:
     settings = validate_table(InputSettings, section, table)
     specs = [parse_spec(text) for text in settings.spec]
     models = [DATASETS.get(spec.plugin).settings for spec in specs]
-    known = [key for model in (InputSettings, *models) for key in model.model_fields]
+    known = [*InputSettings.model_fields, *(key for model in models for key in model.model_fields)]
     _refuse_unknown(section, table, known)
     for model in models:
         plugin_settings(model, settings, section)

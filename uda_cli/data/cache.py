@@ -55,7 +55,7 @@ def array(
                 )
             with replacing(path, OWNER_ONLY) as file:
                 for row in rows():
-                    file.write(np.ascontiguousarray(row, dtype))
+                    file.write(row.astype(dtype, copy=False).tobytes())
         return np.memmap(path, dtype, "r", shape=shape)
 
 

@@ -13,7 +13,7 @@ from uda_cli.settings import TaskSettings
 
 MAX_CLASSES = 10_000
 
-_WHOLE = re.compile(r"([+-]?\d{1,18})(?:[.,]0+)?")
+_WHOLE = re.compile(r"([+-]?\d{1,18})(?:[.,]0+)?(?:[eE][+-]?0+)?")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
 _NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "?", "-", "--", "\N{EN DASH}"}
 

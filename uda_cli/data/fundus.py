@@ -35,7 +35,7 @@ def graham_normalise(pixels: np.ndarray) -> np.ndarray:
 
 def _lit_box(image: Image.Image) -> tuple[int, int, int, int] | None:
     factor = max(1, min(image.size) // _PREVIEW_SIDE)
-    preview = np.atleast_3d(image.reduce(factor).filter(ImageFilter.BoxBlur(1))).astype(np.int16)
+    preview = np.atleast_3d(np.asarray(image.reduce(factor).filter(ImageFilter.BoxBlur(1))))
     # The corners lie outside the disc however the frame was cut; the median ignores a label in one.
     corners = preview[[0, 0, -1, -1], [0, -1, 0, -1]]
     lit = (preview > np.median(corners, axis=0) + _ABOVE_BACKGROUND).any(axis=2)

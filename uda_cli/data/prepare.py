@@ -63,7 +63,7 @@ def preprocess(content: Content, settings: ImageSettings) -> np.ndarray:
     else:
         image = decode(content, at_least=side)
     image = image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3)
-    pixels = np.atleast_3d(image.convert("L" if settings.grey else "RGB"))
+    pixels = np.atleast_3d(np.asarray(image.convert("L" if settings.grey else "RGB")))
     return fundus.graham_normalise(pixels) if settings.graham else pixels
 
 

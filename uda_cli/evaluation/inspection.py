@@ -40,8 +40,8 @@ def inspect_input(choices: Choices, sheet: Path | None) -> dict[str, Any]:
         for item, label, is_readable in zip(pool.items, labels, readable, strict=True):
             if is_readable:
                 rows[label].append(item)
-        names = {**dict(enumerate(task.classes)), None: "no label"}
-        _draw(sheet, {name: rows[key] for key, name in names.items() if rows[key]}, images)
+        names = [*enumerate(task.classes), (None, "no label")]
+        _draw(sheet, {name: rows[key] for key, name in names if rows[key]}, images)
     return findings | {
         "ordinal": task.ordinal,
         "preset": preset,

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from torch import Tensor, nn
 
 from uda_cli.data.batch import Batch, Images
 from uda_cli.model.encoder import Encoder
-from uda_cli.settings import MethodSettings
+from uda_cli.registry import METHODS
+from uda_cli.settings import MethodSettings, TaskSettings
 
 M = TypeVar("M", bound=MethodSettings)
 
@@ -96,3 +97,10 @@ class Method(nn.Module, Generic[M]):
     def reconstructions(self, source: Images, target: Images) -> dict[str, Grid]:
         """Pictures by file name, if the plugin says that it `reconstructs`."""
         raise NotImplementedError(f"{type(self).__name__} has no decoder")
+
+
+def build_method(
+    settings: MethodSettings, task: TaskSettings, encoder: Encoder, target_count: int
+) -> Method[Any]:
+    setup = Setup(settings, encoder, task.classes, target_count)
+    return METHODS.implementation(settings.name)(setup)

@@ -12,10 +12,9 @@ from uda_cli import __version__, console
 from uda_cli.data.feed import Feed
 from uda_cli.errors import TrainingError, listed
 from uda_cli.evaluation.metrics import headline, score
-from uda_cli.model.encoder import Encoder, build_encoder
-from uda_cli.model.method import Method, Setup
+from uda_cli.model.encoder import build_encoder
+from uda_cli.model.method import build_method
 from uda_cli.model.predictor import Predictor, describe_head
-from uda_cli.registry import METHODS
 from uda_cli.runs import checkpoint, weights
 from uda_cli.runs.folder import RunFolder
 from uda_cli.settings import Settings
@@ -44,7 +43,7 @@ def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
     )
     _warn_of_empty_classes(inputs, settings)
     torch.manual_seed(settings.train.seed)  # Whatever loading the backbone drew, start alike.
-    method = build_method(settings, encoder, target_count)
+    method = build_method(settings.method, settings.task, encoder, target_count)
     describe_head(method.head)  # Refuse a head that could not be saved, before training it.
     feed = Feed(inputs.source, inputs.labels, inputs.target, settings, hardware.device)
     trainer = Trainer(method, feed, settings.train, hardware)
@@ -74,12 +73,6 @@ def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
     if scores:
         console.say(f"Held-out source images: {headline(scores)}. This says nothing of the target.")
     console.say(f"Saved {run.path} after {seconds:.0f} s.", "green")
-
-
-def build_method(settings: Settings, encoder: Encoder, target_count: int) -> Method[Any]:
-    setup = Setup(settings.method, encoder, settings.task.classes, target_count)
-    method: Method[Any] = METHODS.implementation(settings.method.name)(setup)
-    return method
 
 
 def _announce(settings: Settings) -> None:

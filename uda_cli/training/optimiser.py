@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 import torch
@@ -26,7 +27,11 @@ def build_optimiser(method: Method[Any], train: TrainSettings) -> torch.optim.Op
     ]
     fused = not next(method.parameters()).is_meta
     if train.optimiser == "sgd":
-        return torch.optim.SGD(groups, train.lr, momentum=0.9, fused=fused)
+        optimiser = torch.optim.SGD(groups, train.lr, momentum=0.9, fused=fused)
+        # Fused SGD fails on a step in which only some of a group's weights move for the first time.
+        for weight in chain(*grouped.values()):
+            optimiser.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
+        return optimiser
     return torch.optim.AdamW(groups, train.lr, fused=fused)
 
 

@@ -15,6 +15,9 @@ class DLaReCSettings(ClassifierSettings):
         ["logits"], min_length=1, description="Where it is measured: features, logits or both"
     )
     ramp: float = Field(0, ge=0, le=1, description="Share of the run over which lambda rises")
+    batch_norm: Literal["joint", "per-domain"] = Field(
+        "joint", description="Normalise the domains as one batch, or each by its own statistics"
+    )
     reconstruction: Literal["pixels", "stem", "none"] = Field(
         "pixels", description="What the decoder rebuilds"
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -42,6 +43,9 @@ class DLaReC(Method[DLaReCSettings]):
     def at_backbone_rate(self) -> Sequence[nn.Module]:
         return [self.encoder.backbone, self.decoder]
 
+    def normalisation_inputs(self, batch: Batch) -> Tensor:
+        return batch.inputs if self.settings.batch_norm == "joint" else batch.target.inputs
+
     def reconstruct(self, batch: Batch) -> Losses:
         maps, goal = self._maps_and_goal(batch.target)
         rebuilt, estimates = self.decoder(maps)
@@ -56,7 +60,10 @@ class DLaReC(Method[DLaReCSettings]):
 
     def classify_and_align(self, batch: Batch) -> Losses:
         settings, count = self.settings, len(batch.source)
-        features = self.encoder(batch.inputs)
+        if settings.batch_norm == "joint":
+            features = self.encoder(batch.inputs)
+        else:
+            features = torch.cat([self.encoder(x.inputs) for x in (batch.source, batch.target)])
         logits = self.head(features)
         losses = {
             "classification": classification_loss(logits[:count], batch.labels, settings).mean()
@@ -71,7 +78,7 @@ class DLaReC(Method[DLaReCSettings]):
         return losses
 
     def reconstructions(self, source: Images, target: Images) -> dict[str, Grid]:
-        grid = {}
+        grid: Grid = {}
         for domain, images in (("source", source), ("target", target)):
             rebuilt, _ = self.decoder(self._maps_and_goal(images)[0])
             grid |= {domain: images.pixels, f"{domain}, reconstructed": self.viewer(rebuilt)}

@@ -1,0 +1,118 @@
+"""Nothing is lost when a run stops, and nothing is replaced unasked."""
+
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from samples import noise, same_weights, save
+from uda_cli.training.trainer import Trainer
+from uda_methods import discrepancy
+
+RCG = ["--method", "rcg", "--ordinal", "--steps", 8]
+
+
+@pytest.fixture
+def during_step(monkeypatch):
+    """Does something once, in the middle of the given step."""
+
+    def arrange(number, action):
+        real, pending = Trainer.step, [action]
+
+        def step(trainer, step):
+            if step == number and pending:
+                pending.pop()()
+            return real(trainer, step)
+
+        monkeypatch.setattr(Trainer, "step", step)
+
+    return arrange
+
+
+@pytest.fixture
+def stopped(train, during_step):
+    during_step(4, lambda: signal.raise_signal(signal.SIGINT))
+    train(*RCG, status=1)
+
+
+def logged_steps(run):
+    return [json.loads(row)["step"] for row in Path(run, "metrics.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_resume_gives_the_same_weights(train, uda, during_step, number):
+    train(*RCG, out="whole")
+    during_step(4, lambda: signal.raise_signal(number))
+    assert "uda train --resume --out run" in train(*RCG, status=1).err
+    assert "--resume" in uda("eval", "run", status=2).err
+    assert "after step 5" in uda("train", "--resume", "--out", "run").err
+    assert same_weights("run", "whole")
+    assert logged_steps("run") == list(range(1, 9))
+    assert not Path("run/checkpoint.safetensors").exists()
+
+
+def test_a_full_disk_leaves_the_previous_checkpoint_whole(train, during_step, monkeypatch):
+    def fail(descriptor):
+        monkeypatch.setattr(os, "fsync", real)
+        raise OSError(28, "No space left on device")
+
+    real, often = os.fsync, ["--set", "train.checkpoint_seconds=0"]
+    train(*RCG, out="whole")
+    during_step(5, lambda: monkeypatch.setattr(os, "fsync", fail))
+    assert "No space left" in train(*RCG, *often, status=1).err
+    assert "after step 5" in train(*RCG, *often, "--resume").err
+    assert same_weights("run", "whole")
+    assert logged_steps("run") == list(range(1, 9))
+
+
+def test_resuming_with_other_settings_names_the_difference(train, stopped):
+    assert "train.seed = 0, not 5" in train(*RCG, "--resume", "--seed", 5, status=2).err
+
+
+def test_resuming_with_edited_settings_names_the_difference(uda, stopped):
+    file = Path("run/settings.toml")
+    file.write_text(file.read_text().replace("seed = 0", "seed = 5"))
+    assert "train.seed" in uda("train", "--resume", "--out", "run", status=2).err
+
+
+def test_resuming_with_changed_data_names_the_difference(uda, stopped):
+    save(noise(99), "target/0/0-0.png")
+    assert "target images" in uda("train", "--resume", "--out", "run", status=2).err
+    assert Path("run/checkpoint.safetensors").exists()
+
+
+def test_moved_data_resumes(train, uda, stopped):
+    train(*RCG, out="whole")
+    shutil.move("target", "moved")
+    uda("train", "--resume", "--out", "run", "--target", "moved")
+    assert same_weights("run", "whole")
+
+
+def test_a_run_is_not_replaced_unasked(train):
+    train()
+    shutil.copytree("run", "copy")
+    assert "--overwrite" in train("--seed", 1, status=2).err
+    train("--overwrite", "--seed", 1, target="missing", status=2)
+    assert same_weights("run", "copy")
+    train("--overwrite", "--seed", 1)
+    assert not same_weights("run", "copy")
+
+
+def test_two_processes_cannot_write_one_run(train):
+    with FileLock("run/.lock"):
+        assert "Another process" in train(status=2).err
+
+
+def test_a_refused_run_leaves_no_folder(train):
+    train("--method", "rcg", status=2)
+    assert not Path("run").exists()
+
+
+def test_a_non_finite_loss_stops_the_run_with_its_name(train, during_step, monkeypatch):
+    during_step(4, lambda: monkeypatch.setattr(discrepancy, "gather", lambda rows: rows / 0))
+    assert "'coral_logits' became nan at step 5" in train("--steps", 1000, status=1).err
+    assert not Path("run/model.safetensors").exists()
