@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from uda_cli.section import Section
-from uda_cli.settings import BackboneSettings, MethodSettings
+from uda_cli.settings import BackboneSettings, MethodSettings, Preset
 
 Defaults = Mapping[str, Any]
 """Values for settings that the user left unset, by dotted name: `{"train.lr": 1e-3}`."""
@@ -21,6 +21,7 @@ class Facts:
     image_side: int
     """The median shorter side of the source's images, in pixels."""
     ordinal: bool
+    preset: Preset
     device: str
     """`cpu`, `cuda` or `mps`."""
     backbone: BackboneSettings

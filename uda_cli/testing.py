@@ -80,7 +80,7 @@ def check_trains(choices: Mapping[str, Any], precision: str = "float32") -> None
         assert torch.allclose(reopened(stored[:1])[1], probabilities[:1], atol=1e-4)
         if METHODS.get(settings.method.name).reconstructs(settings.method):
             images = next(trainer.feed.in_order(trainer.feed.source))
-            grids = method.reconstructions(images, images)
+            grids = method.reconstructions({"source": images, "target": images})
             rows = [row for grid in grids.values() for row in grid.values()]
             assert rows and all(row.shape[:2] == images.pixels.shape[:2] for row in rows)
 

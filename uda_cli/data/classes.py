@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from itertools import pairwise
 
 from uda_cli import console
@@ -13,16 +14,15 @@ from uda_cli.settings import TaskSettings
 
 MAX_CLASSES = 10_000
 
-_WHOLE = re.compile(r"([+-]?\d{1,18})(?:[.,]0+)?(?:[eE][+-]?0+)?")
-_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"[+-]?\d{1,18}([.,]\d{1,18})?([eE][+-]?0+)?")
 _NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "?", "-", "--", "\N{EN DASH}"}
 
 
 def name_key(label: str) -> str:
     """What two spellings of one class share: `2.0` and `02`, or `Alarm_Clock` and `alarm clock`."""
     text = unicodedata.normalize("NFKC", label).strip()
-    if whole := _WHOLE.fullmatch(text):
-        return str(int(whole[1]))
+    if (number := _as_number(text)) is not None:
+        return f"{number.normalize() + 0:f}"
     return " ".join(text.casefold().replace("_", " ").split())
 
 
@@ -37,9 +37,11 @@ def find_classes(labels: Iterable[str]) -> list[str]:
     """The distinct classes among labels: numbers in numeric order, then names."""
     spellings = defaultdict(set)
     for label in labels:
-        spellings[name_key(label)].add(whole[1] if (whole := _WHOLE.fullmatch(label)) else label)
+        key = name_key(label)
+        # A number is named by its value, except that a folder called 07 keeps its zero.
+        spellings[key].add(label if _as_number(key) is None or label.isdecimal() else key)
     for key, names in spellings.items():
-        if len(names) > 1 and not _WHOLE.fullmatch(key):
+        if len(names) > 1 and _as_number(key) is None:
             raise InputError(
                 f"The labels {listed(map(repr, sorted(names)))} differ only in case or spacing. "
                 "Give --classes: list one spelling to merge them, or each to keep them apart."
@@ -97,9 +99,13 @@ def labelled_items(pool: Pool, task: TaskSettings) -> tuple[list[Item], list[int
     return kept, [number[item.label] for item in kept]
 
 
+def _as_number(text: str) -> Decimal | None:
+    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
 def _natural_order(name: str) -> tuple[int, float, list[str]]:
-    if _NUMBER.fullmatch(name):
-        return 0, float(name), [name]
+    if (number := _as_number(name)) is not None:
+        return 0, float(number), [name]
     return (
         1,
         0,
@@ -111,14 +117,14 @@ def _natural_order(name: str) -> tuple[int, float, list[str]]:
 
 
 def _check_order_is_known(classes: Sequence[str]) -> None:
-    if named := [name for name in classes if not _NUMBER.fullmatch(name)]:
+    if named := [name for name in classes if _as_number(name) is None]:
         raise InputError(
             f"Names do not tell the order of the grades {listed(named)}. List all grades from "
             "lowest to highest with --classes a,b,c. Leave out a label that is not a grade with "
             "--set task.drop_labels=LABEL."
         )
-    whole = all(_WHOLE.fullmatch(name) for name in classes)
-    if whole and any(int(high) - int(low) != 1 for low, high in pairwise(classes)):
+    grades = [float(name) for name in classes]
+    if all(map(float.is_integer, grades)) and any(b - a != 1 for a, b in pairwise(grades)):
         raise InputError(
             f"The grades {listed(classes)} have a gap. List the whole scale with --classes, "
             "with the missing grades if they exist. Leave out a code that is not a grade with "

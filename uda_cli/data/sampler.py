@@ -22,7 +22,7 @@ class ClassSampler:
         weights = counts ** (1.0 - balance)
         places = size * weights / weights.sum()
         if balance > 0 and size >= 2 * len(counts):
-            spare = np.maximum(places - 1, 0)
+            spare = np.maximum(places - 1, 0)  # What each class has beyond its one sure place.
             places = 1 + spare * (size - len(counts)) / spare.sum()
         self.edges = places.cumsum()[:-1]
 

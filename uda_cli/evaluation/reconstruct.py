@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from uda_cli import console
 from uda_cli.data.augment import centre
 from uda_cli.data.batch import Images
 from uda_cli.data.pool import list_pool
@@ -29,14 +30,12 @@ def export_reconstructions(
     overwrite: bool,
 ) -> list[Path]:
     method = weights.load_method(run, predictor)
-    target_images = _sample(predictor, target, count)
+    domains = {"target": _sample(predictor, target, count)}
     try:
-        source_images = _sample(predictor, source, count)
-    except InputError as error:
-        raise InputError(
-            f"{error}\nThe pictures need source images too: name some with --set source.spec=SPEC."
-        ) from error
-    grids = method.reconstructions(source_images, target_images)
+        domains = {"source": _sample(predictor, source, count)} | domains
+    except InputError as error:  # The run may have moved to the second site.
+        console.warn(f"{error}\nThe source is left out. Name some with --set source.spec=SPEC.")
+    grids = method.reconstructions(domains)
     paths = [out / f"{name}.png" for name in grids]
     for path in paths:
         check_output(path, overwrite)

@@ -1,6 +1,6 @@
 """What a method plugin builds. It says what to minimise; the loop does the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -94,8 +94,11 @@ class Method(nn.Module, Generic[M]):
         """What the finished model's batch-norm statistics are taken from."""
         return batch.inputs if batch.has_target else batch.source.inputs
 
-    def reconstructions(self, source: Images, target: Images) -> dict[str, Grid]:
-        """Pictures by file name, if the plugin says that it `reconstructs`."""
+    def reconstructions(self, domains: Mapping[str, Images]) -> dict[str, Grid]:
+        """Pictures by file name, if the plugin says that it `reconstructs`.
+
+        `domains` has a few "target" images and, unless they are out of reach, "source" ones.
+        """
         raise NotImplementedError(f"{type(self).__name__} has no decoder")
 
 

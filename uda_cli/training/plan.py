@@ -69,6 +69,7 @@ def make_plan(choices: Choices) -> Plan:
         classes=len(task.classes),
         image_side=side,
         ordinal=task.ordinal,
+        preset=known.images.preset,
         device=hardware.device.type,
         backbone=known.backbone,
     )

@@ -7,7 +7,7 @@ from uda_cli.api import BackbonePlugin, BackboneSettings, Defaults, Facts
 
 class DigitNetSettings(BackboneSettings):
     width: int = Field(32, ge=4, le=512, description="Channels of the first stage; each doubles it")
-    standardise: bool = Field(True, description="Give each image a mean of 0 and a spread of 1")
+    standardise: bool = Field(False, description="Give each image a mean of 0 and a spread of 1")
 
     @model_validator(mode="after")
     def _not_frozen(self) -> Self:
@@ -22,6 +22,8 @@ class DigitNetSettings(BackboneSettings):
 def _defaults(facts: Facts) -> Defaults:
     return {
         "images.size": min(64, max(28, facts.image_side)),
+        # A digit's brightness never tells its class. That of other images may.
+        "backbone.standardise": facts.preset == "digits",
         "train.steps": 1500,
         "train.batch_size": 64,
         "train.lr": 2e-3,

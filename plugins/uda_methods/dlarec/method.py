@@ -1,6 +1,6 @@
 """DLaReC. The equations, and each departure from the paper, are in docs/dlarec.md."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -77,9 +77,9 @@ class DLaReC(Method[DLaReCSettings]):
                 )
         return losses
 
-    def reconstructions(self, source: Images, target: Images) -> dict[str, Grid]:
+    def reconstructions(self, domains: Mapping[str, Images]) -> dict[str, Grid]:
         grid: Grid = {}
-        for domain, images in (("source", source), ("target", target)):
+        for domain, images in domains.items():
             rebuilt, _ = self.decoder(self._maps_and_goal(images)[0])
             grid |= {domain: images.pixels, f"{domain}, reconstructed": self.viewer(rebuilt)}
         return {"reconstructions": grid}

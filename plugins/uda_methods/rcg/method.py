@@ -1,6 +1,6 @@
 """RCG-UDA. The equations, and each departure from the paper, are in docs/rcg.md."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import torch
@@ -85,18 +85,19 @@ class RCG(Method[RCGSettings]):
             terms = {name: term + more[name] for name, term in terms.items()}
         return losses | terms
 
-    def reconstructions(self, source: Images, target: Images) -> dict[str, Grid]:
-        domains = {"source": (self.source, source), "target": (self.target, target)}
-        styles = {name: own.style(x, own.real(x)).mean for name, (own, x) in domains.items()}
+    def reconstructions(self, domains: Mapping[str, Images]) -> dict[str, Grid]:
+        networks = {"source": self.source, "target": self.target}
+        styles = {name: networks[name].style(images).mean for name, images in domains.items()}
         grids = {}
-        for name, other_name in (("source", "target"), ("target", "source")):
-            (own, images), (other, _) = domains[name], domains[other_name]
-            content, style = self._content(images.inputs).mean, styles[name]
-            borrowed = styles[other_name][torch.arange(len(images)) % len(styles[other_name])]
+        for name, images in domains.items():
+            own, content, style = networks[name], self._content(images.inputs).mean, styles[name]
             rows = {"reconstruction": own.decode(content, style)}
             for grade, code in zip(self.classes, self.grade_content, strict=True):
                 rows[f"as grade {grade}"] = own.decode(code.expand_as(content), style)
-            rows[f"in a {other_name} style"] = other.decode(content, borrowed)
+            other = "source" if name == "target" else "target"
+            lent = styles.get(other, torch.zeros_like(style))  # Failing that, the prior's mean.
+            lent = lent[torch.arange(len(images)) % len(lent)]
+            rows[f"in a {other} style"] = networks[other].decode(content, lent)
             grids[name] = {name: images.pixels} | {key: (row + 1) / 2 for key, row in rows.items()}
         return grids
 
@@ -122,8 +123,7 @@ class RCG(Method[RCGSettings]):
     def _image_losses(
         self, own: DomainNetworks, images: Images, content: Tensor, weights: Tensor
     ) -> Losses:
-        real = own.real(images)
-        style = own.style(images, real)
+        real, style = own.real(images), own.style(images)
         fake = own.decode(content, style.sample())
         terms = {
             "reconstruction": (fake - real).abs().mean((1, 2, 3)),
