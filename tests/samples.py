@@ -37,6 +37,15 @@ def write_table(path, header, rows):
     return path
 
 
+def views_table(site, seed, views="abc"):
+    rows = [
+        (save(noise([seed, n, ord(view)]), f"{site}/{n}{view}.png").name, n % 3, f"s{n}", view)
+        for n in range(6)
+        for view in views
+    ]
+    return write_table(f"{site}/labels.csv", "image,label,subject,view", rows)
+
+
 def read_table(path):
     with Path(path).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from uda_cli.section import Section
@@ -65,6 +66,12 @@ class MethodPlugin(Plugin):
     defaults: Callable[[Facts], Defaults] = _no_defaults
     reconstructs: Callable[[Any], bool] = lambda settings: False
     """Whether a run with these settings has a decoder, for `export-recon`."""
+    recipes: Path | None = None
+    """A folder of settings files, which `--config` then takes by name."""
+
+    def recipe_files(self) -> dict[str, Path]:
+        files = sorted(self.recipes.glob("*.toml")) if self.recipes else []
+        return {file.stem: file for file in files}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -120,6 +120,7 @@ class BackboneSettings(Section):
     frozen: bool = Field(False, description="Train none of the backbone; cache its output")
     tune_blocks: int = Field(0, ge=0, description="Freeze and cache all but this many last blocks")
     neck: int = Field(0, ge=0, le=16384, description="Width of a new layer on top; 0 for none")
+    checkpointing: bool = Field(False, description="Save memory by computing each block twice")
 
     @property
     def starts_trained(self) -> bool:

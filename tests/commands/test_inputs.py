@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from samples import class_folders, noise, read_table, same_weights, save, write_table
+from samples import class_folders, noise, read_table, same_weights, save, views_table, write_table
 
 
 @pytest.mark.parametrize("count", [5, 33])
@@ -39,15 +39,6 @@ def test_several_sources_and_targets_are_pooled(train):
     shutil.move("source/2", "more")
     train("--source", "more", "--target", "target/1", "--target", "target/2", target="target/0")
     assert same_weights("run", "whole")
-
-
-def views_table(site, seed, views="abc"):
-    rows = [
-        (save(noise([seed, n, ord(view)]), f"{site}/{n}{view}.png").name, n % 3, f"s{n}", view)
-        for n in range(6)
-        for view in views
-    ]
-    return write_table(f"{site}/labels.csv", "image,label,subject,view", rows)
 
 
 @pytest.mark.parametrize("method", ["dlarec", "rcg"])

@@ -67,6 +67,7 @@ def _describe(name: str, plugin: Any) -> dict[str, Any]:
         description["reconstructs"] = plugin.reconstructs(
             plugin.settings.model_construct(name=name)
         )
+        description["recipes"] = list(plugin.recipe_files())
     if isinstance(plugin, DatasetPlugin):
         description |= {"defaults": dict(plugin.defaults), "obtain": plugin.obtain}
     return description
@@ -82,6 +83,7 @@ def _show_one(kind: str, plugin: dict[str, Any]) -> None:
         "Citation": plugin["citation"],
         "Needs": ", ".join(plugin.get("needs", [])).replace("_", " "),
         "Sets": ", ".join(f"{k} = {v}" for k, v in plugin.get("defaults", {}).items()),
+        "Recipes for --config": ", ".join(plugin.get("recipes", [])),
         "Data": plugin.get("obtain"),
     }
     for label, value in facts.items():

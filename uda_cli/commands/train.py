@@ -38,7 +38,7 @@ def train(
         str | None, typer.Option(metavar="D", help="auto, cpu, mps, cuda or cuda:N.")
     ] = None,
     config: Annotated[
-        Path | None, typer.Option(metavar="FILE.toml", help="Settings; flags win over them.")
+        Path | None, typer.Option(metavar="FILE.toml", help="Settings, or a recipe's name.")
     ] = None,
     assignments: options.Assignments = None,
     out: Annotated[
@@ -51,6 +51,7 @@ def train(
 
     A SPEC is [plugin:]path[@part], such as scans/, labels.csv@train or office31:data@amazon.
     """
+    from uda_cli.recipes import settings_file
     from uda_cli.runs.folder import RunFolder
     from uda_cli.training.needs import check_inputs
     from uda_cli.validation import validate
@@ -70,7 +71,7 @@ def train(
         "train.device": device,
     }
     typed = options.given(flags) | choices.from_assignments(assignments or [])
-    chosen = choices.override(choices.from_file(config) if config else {}, typed)
+    chosen = choices.override(choices.from_file(settings_file(config)) if config else {}, typed)
     if resume:
         if out is None or overwrite:
             raise InputError("--resume needs --out with the run to continue, and no --overwrite.")

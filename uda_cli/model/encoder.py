@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from uda_cli.errors import InputError
 from uda_cli.model.backbone import Backbone, BackboneRequest
@@ -29,6 +30,7 @@ class Encoder(nn.Module):
     def __init__(self, backbone: Backbone, settings: BackboneSettings, image: MapShape) -> None:
         super().__init__()
         self.backbone, self.image = backbone, image
+        self.checkpointing = settings.checkpointing
         self.frozen_blocks = _count_frozen(settings, len(backbone.blocks))
         if self.frozen_blocks:
             backbone.requires_grad_(False)
@@ -74,7 +76,11 @@ class Encoder(nn.Module):
         outputs = inputs if self.frozen_blocks else self.backbone.normalise(inputs)
         kept = [outputs] if self.frozen_blocks - 1 in keep else []
         for index in range(self.frozen_blocks, len(self.backbone.blocks)):
-            outputs = self.backbone.blocks[index](outputs)
+            block = self.backbone.blocks[index]
+            if self.checkpointing and self.training:
+                outputs = checkpoint(block, outputs, use_reentrant=False)
+            else:
+                outputs = block(outputs)
             if index in keep:
                 kept.append(outputs)
         return self.neck(outputs), [self.backbone.as_map(output) for output in kept]

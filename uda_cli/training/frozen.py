@@ -34,7 +34,9 @@ def frozen_outputs(
                 yield (outputs := compute(start, start + size))
                 progress.advance(len(outputs), len(outputs))
 
-    backbone = settings.backbone.model_dump(exclude={"frozen", "tune_blocks", "neck"})
+    backbone = settings.backbone.model_dump(
+        exclude={"frozen", "tune_blocks", "neck", "checkpointing"}
+    )
     recipe = (store.key, backbone, encoder.frozen_blocks, settings.images.size, hardware.precision)
     weights = (w.cpu().numpy().tobytes() for w in encoder.backbone.state_dict().values())
     path = cache.entry("features", [repr(recipe).encode(), *weights])

@@ -28,7 +28,8 @@ def _defaults(facts: Facts) -> Defaults:
     if not backbone.starts_trained:
         scale = 1.0
     elif _BATCH_NORM_FAMILIES.search(backbone.name):
-        scale = 0.3
+        # ImageNet's features serve photographs as they are, and other images only after change.
+        scale = {"photographs": 0.1, "none": 0.3}.get(facts.preset, 1.0)
     else:
         scale = 0.15 if backbone.tune_blocks else 0.03
     on_cpu = facts.device == "cpu"

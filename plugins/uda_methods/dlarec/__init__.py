@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -47,5 +48,6 @@ PLUGIN = MethodPlugin(
     settings=DLaReCSettings,
     needs=Needs(stage_outputs=True),
     defaults=_defaults,
+    recipes=Path(__file__).with_name("recipes"),
     reconstructs=lambda settings: settings.reconstruction != "none",
 )

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -36,5 +37,6 @@ PLUGIN = MethodPlugin(
     build="uda_methods.rcg.method:RCG",
     settings=RCGSettings,
     needs=Needs(ordered_classes=True),
+    recipes=Path(__file__).with_name("recipes"),
     reconstructs=lambda settings: True,
 )
