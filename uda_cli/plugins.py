@@ -88,6 +88,8 @@ class DatasetPlugin(Plugin):
 
     defaults: Defaults = field(default_factory=dict)
     """Usually `images.preset`, `task.ordinal` and `task.classes`."""
+    may_be_ordinal: bool = False
+    """Whether `task.ordinal` depends on the files, and so comes with the listing's defaults."""
     obtain: str = ""
     """A sentence on where to get the data, shown when the path is missing."""
     needs_path: bool = True

@@ -123,6 +123,7 @@ MEDMNIST = DatasetPlugin(
     summary="One 2D, single-label MedMNIST archive; retinamnist is ordinal",
     citation="Yang et al., MedMNIST v2, 2023",
     build="uda_datasets.packed:medmnist",
+    may_be_ordinal=True,
     obtain="Download a .npz file by way of https://medmnist.com.",
 )
 

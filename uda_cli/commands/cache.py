@@ -11,7 +11,7 @@ def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Delete it; runs rebuild it.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show or clear the cache of decoded images and frozen features."""
+    """Show or clear the cache of decoded images."""
     from uda_cli.data import cache
 
     if clear:

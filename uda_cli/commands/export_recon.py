@@ -16,7 +16,7 @@ def export_recon(
     assignments: options.Assignments = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Draw images of both domains beside what the run's decoder makes of them.
+    """Draw what a run's decoder makes of both domains.
 
     --data stands in for the target's images, and --set source.spec=SPEC for the source's.
     """

@@ -26,7 +26,10 @@ def inspect(
     as_json: options.Json = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the sheet.")] = False,
 ) -> None:
-    """Count classes, subjects and sizes, and find unreadable files and duplicates."""
+    """Check a dataset before training on it.
+
+    Counts classes, subjects and sizes, and finds unreadable files and duplicates.
+    """
     flags = {
         "data.spec": spec,
         "task.classes": classes,

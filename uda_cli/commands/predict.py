@@ -17,7 +17,7 @@ def predict(
     device: options.Device = "auto",
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write each image's predicted class and probabilities to a table."""
+    """Write each image's class and probabilities to a table."""
     from uda_cli.runs.folder import RunFolder
     from uda_cli.validation import into_tables
 

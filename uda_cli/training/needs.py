@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from uda_cli.data.spec import parse_spec
 from uda_cli.errors import InputError
-from uda_cli.registry import METHODS
+from uda_cli.registry import DATASETS, METHODS
 from uda_cli.settings import Settings
 
 if TYPE_CHECKING:
@@ -18,6 +19,9 @@ def check_inputs(settings: Settings) -> None:
         raise InputError("No source was given. Name the labelled images with --source.")
     if needs.target and not settings.target.spec:
         raise InputError(f"{name} needs the second site's images. Name them with --target.")
+    datasets = [DATASETS.get(parse_spec(text).plugin) for text in settings.source.spec]
+    if not any(each.may_be_ordinal or each.defaults.get("task.ordinal") for each in datasets):
+        check_classes(settings)
     if needs.augmented_views and backbone.has_frozen_part:
         raise InputError(
             f"{name} needs augmented images, and a frozen part is computed once without "
@@ -31,7 +35,7 @@ def check_inputs(settings: Settings) -> None:
 
 
 def check_classes(settings: Settings) -> None:
-    """Once the datasets have said whether their classes are ordered."""
+    """Once it is known whether the classes are ordered."""
     name = settings.method.name
     cause = name if METHODS.get(name).needs.ordered_classes else settings.method.needs_order()
     if cause and not settings.task.ordinal:

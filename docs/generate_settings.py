@@ -1,0 +1,49 @@
+"""Writes settings.md from the code. Usage: python docs/generate_settings.py"""
+
+import json
+from pathlib import Path
+
+from uda_cli.registry import BACKBONES, METHODS
+from uda_cli.section import Section, describe_settings
+from uda_cli.settings import BackboneSettings
+from uda_cli.validation import CORE_SECTIONS
+
+INTRODUCTION = """# Settings
+
+Give these as `--set section.key=value`, or as tables of a TOML file for `--config`. A list may be
+typed as `a,b,c`. Unknown names and wrong types are refused before any work.
+
+These are the plain defaults. `train` fits many to the backbone, the preset and the data, and saves
+what it used in the run's `settings.toml`. Other commands take `source`'s keys as `data.KEY`, and
+[datasets.md](datasets.md) has each dataset's own. `docs/generate_settings.py` writes this page.
+"""
+
+
+def table(title: str, model: type[Section], leave_out: set[str]) -> str:
+    lines = [f"## {title}", "", "| Key | Default | Meaning |", "| --- | --- | --- |"]
+    for row in describe_settings(model):
+        if row["name"] not in leave_out:
+            default = "" if row["default"] is None else f"`{json.dumps(row['default'])}`"
+            meaning = row["description"].replace(" |", ",")
+            lines.append(f"| `{row['name']}` | {default} | {meaning} |")
+    return "\n".join(lines) + "\n"
+
+
+def page() -> str:
+    sections = [
+        table("`source` and `target`" if name == "source" else f"`{name}`", model, set())
+        for name, model in (CORE_SECTIONS | {"backbone": BackboneSettings}).items()
+        if name != "target"
+    ]
+    shared = set(BackboneSettings.model_fields)
+    sections += [
+        table(f"`backbone`, for {n}", BACKBONES.get(n).settings, shared) for n in BACKBONES.names()
+    ]
+    sections += [
+        table(f"`method`, for {n}", METHODS.get(n).settings, {"name"}) for n in METHODS.names()
+    ]
+    return "\n".join([INTRODUCTION, *sections])
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("settings.md").write_text(page(), encoding="utf-8")
