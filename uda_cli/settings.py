@@ -67,6 +67,7 @@ class AugmentSettings(Section):
     stretch: float = Field(0, ge=0, le=1, description="Change of aspect ratio")
     shear: float = Field(0, ge=0, le=1, description="Slant")
     shift: float = Field(0, ge=0, le=0.5, description="Share of the side, beyond the margin")
+    warp: float = Field(0, ge=0, le=0.5, description="Smooth local bending, as a share of the side")
     border: Literal["zeros", "border", "reflection"] = Field(
         "border", description="What fills the space that a move uncovers"
     )

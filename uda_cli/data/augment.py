@@ -10,6 +10,8 @@ from torch.nn import functional as F
 from uda_cli.model.precision import full_precision
 from uda_cli.settings import AugmentSettings, ImageSettings
 
+_WARP_KNOTS = 5
+
 
 def centre(stored: Tensor, settings: ImageSettings) -> Tensor:
     """Stored uint8 images, channels last, as the unaugmented network input: floats in [0, 1]."""
@@ -39,7 +41,7 @@ def _draw(pixels: Tensor, limit: float, *shape: int) -> Tensor:
 
 @full_precision
 def _move(pixels: Tensor, settings: AugmentSettings, size: int) -> Tensor:
-    """Flip, rotate, zoom, stretch, shear, shift and crop, in one resampling."""
+    """Flip, rotate, zoom, stretch, shear, shift, warp and crop, in one resampling."""
     crop = size / pixels.shape[-1]
     angle = _draw(pixels, math.radians(settings.rotate))
     zoom = crop * _draw(pixels, math.log1p(settings.zoom)).exp()
@@ -55,6 +57,9 @@ def _move(pixels: Tensor, settings: AugmentSettings, size: int) -> Tensor:
     # Summing a row and a column is several times faster on a CPU than affine_grid's product.
     steps = torch.linspace(1 / size - 1, 1 - 1 / size, size, device=pixels.device)
     grid = across[..., None, None] * steps + (down[..., None, None] * steps[:, None] + shift)
+    if settings.warp:
+        knots = _draw(pixels, 2 * settings.warp, 2, _WARP_KNOTS, _WARP_KNOTS)
+        grid = grid + F.interpolate(knots, size, mode="bilinear", align_corners=True)
     return F.grid_sample(
         pixels, grid.permute(0, 2, 3, 1), padding_mode=settings.border, align_corners=False
     )

@@ -1,0 +1,31 @@
+"""The state of an unfinished run."""
+
+from uda_cli import console
+from uda_cli.errors import InputError
+from uda_cli.runs.folder import RunFolder, reading
+from uda_cli.runs.tensors import load_tensors, save_tensors
+from uda_cli.training.trainer import Trainer
+
+
+def save(run: RunFolder, trainer: Trainer, step: int, fingerprints: dict[str, str]) -> None:
+    card = {"step": step, "data": fingerprints, "settings": run.saved_choices()}
+    save_tensors(run.checkpoint, trainer.state(), card)
+
+
+def restore(run: RunFolder, trainer: Trainer, fingerprints: dict[str, str]) -> int:
+    """The number of steps already taken."""
+    if not run.checkpoint.exists():
+        return 0
+    tensors, card = load_tensors(run.checkpoint)
+    with reading(run.checkpoint):
+        before, now = card["settings"] | card["data"], run.saved_choices() | fingerprints
+        # The data may have moved, as long as it is the same data.
+        keys = (key for key in before | now if not key.endswith(".spec"))
+        if changed := [key for key in keys if before.get(key) != now.get(key)]:
+            raise InputError(
+                f"Since {run.path} was stopped, these have changed: {', '.join(changed)}. "
+                "Put them back as they were, or start a new run."
+            )
+        trainer.restore(tensors)
+    console.say(f"Resuming after step {card['step']:,}.")
+    return int(card["step"])
