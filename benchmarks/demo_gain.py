@@ -11,6 +11,5 @@ baseline, adapted = (
 print(f"\nAccuracy on {adapted['n']} handwritten digits that neither model has seen:")
 print(f"  trained on the font alone    {baseline['accuracy']:.1%}")
 print(f"  adapted, without any labels  {adapted['accuracy']:.1%}")
-print(
-    f"  gain                         {100 * (adapted['accuracy'] - baseline['accuracy']):+.1f} points"
-)
+gain = 100 * (adapted["accuracy"] - baseline["accuracy"])
+print(f"  gain                         {gain:+.1f} points")

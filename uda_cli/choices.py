@@ -15,6 +15,8 @@ _GOVERNS = {
     "backbone.name": ("backbone.", "train.backbone_lr_scale"),
     "images.preset": ("augment.", "images.grey", "images.margin", "images.field_of_view"),
 }
+# These mean the same for any plugin, and keep a baseline comparable.
+_SHARED = {f"backbone.{key}" for key in ("frozen", "tune_blocks", "neck", "checkpointing")}
 
 
 def dotted(tables: Mapping[str, Any]) -> Choices:
@@ -67,4 +69,4 @@ def override(file: Choices, typed: Choices) -> Choices:
         if key in file and key in typed and file[key] != typed[key]
         for prefix in prefixes
     )
-    return {key: value for key, value in file.items() if not key.startswith(outdated)} | typed
+    return {k: v for k, v in file.items() if k in _SHARED or not k.startswith(outdated)} | typed

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 NO_COLUMN = "none"
+SPLIT_NAME = re.compile(r"(train(ing)?|val(id(ation)?)?|dev|test(ing)?|holdout)(set|data|images)?")
 
 
 def plain(name: str) -> str:
@@ -52,7 +53,11 @@ LABEL = Role(
 )
 SUBJECT = Role(
     "subject",
-    ("subject", "subjectid patientid personid participantid", "patient person participant mrn"),
+    (
+        "subject",
+        "subjectid patientid personid participantid subjectno patientno patientnumber",
+        "patient person participant mrn",
+    ),
 )
 SPLIT = Role("split", ("split", "set subset partition"))
 VIEW = Role("view", ("view",))

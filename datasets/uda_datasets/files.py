@@ -9,6 +9,7 @@ from uda_cli.api import IMAGE_SUFFIXES, InputError
 from uda_datasets.messages import reading
 
 SEARCH_DEPTH = 4
+_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*")
 _CLUTTER = frozenset({"__macosx", "__pycache__", "@eadir", "lost+found", "thumbs.db", "dicomdir"})
 
 
@@ -59,7 +60,9 @@ def is_image(path: Path) -> bool:
         return False
     try:
         with path.open("rb") as file:
-            return file.read(132)[128:] == b"DICM"
+            start = file.read(132)
+        nameless = not path.suffix[1:].isalpha()
+        return start[128:] == b"DICM" or (nameless and start.startswith(_SIGNATURES))
     except PermissionError:
         return not path.suffix[1:].isalpha()  # Perhaps DICOM: the core reports it as unreadable.
 

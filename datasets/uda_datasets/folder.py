@@ -7,11 +7,10 @@ from pathlib import Path
 
 from uda_cli.api import InputError, Listing, Query, Record, Skipped, listed
 from uda_datasets.catalogue import FolderSettings
-from uda_datasets.columns import LABEL, plain
+from uda_datasets.columns import LABEL, SPLIT_NAME, plain
 from uda_datasets.files import is_image, scan, walk
 from uda_datasets.messages import setting
 
-_SPLIT = re.compile(r"(train(ing)?|val(id(ation)?)?|dev|test(ing)?|holdout)(set|data|images)?")
 _WRAPPER = re.compile(r".*(images?|imgs?|photos|pictures|scans)|data(set)?|dicoms?|files|raw")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls")
 _UNSUPPORTED = (
@@ -40,7 +39,9 @@ def read(query: Query[FolderSettings]) -> Listing:
     if query.labelled and not query.settings.ignore_tables:
         classes = {record.label for record in records if record.label}
         _refuse_label_tables(root, _unwrap(root, files), classes)
-    return Listing(parts)
+    inner = _unwrap(root, files)
+    passed = query.labelled and inner != root
+    return Listing(parts, notes=[f"read the folders inside {inner}"] if passed else [])
 
 
 def class_folders(root: Path) -> Iterator[Record | Skipped]:
@@ -54,7 +55,12 @@ def _unsupported(path: Path) -> str:
 
 
 def _pictures(root: Path) -> list[Path]:
-    return [path for path in walk(root) if is_image(path) or _unsupported(path)]
+    files = list(walk(root))
+    if lost := [path for path in files if not path.suffix and not path.exists()]:
+        raise InputError(
+            f"These links lead nowhere: {listed(lost)}. Mount what they lead to, or remove them."
+        )
+    return [path for path in files if is_image(path) or _unsupported(path)]
 
 
 def _by_child(root: Path, files: list[Path]) -> dict[str, list[Path]]:
@@ -69,7 +75,7 @@ def _by_child(root: Path, files: list[Path]) -> dict[str, list[Path]]:
 def _unwrap(root: Path, files: list[Path]) -> Path:
     """Descend through lone folders, stopping above a split or the folder of a single class."""
     name, *others = _by_child(root, files)
-    if others or not name or _SPLIT.fullmatch(plain(name)):
+    if others or not name or SPLIT_NAME.fullmatch(plain(name)):
         return root
     if "" in _by_child(root / name, files) and not _WRAPPER.fullmatch(plain(name)):
         return root
@@ -79,11 +85,20 @@ def _unwrap(root: Path, files: list[Path]) -> Path:
 def _parts(root: Path, files: list[Path]) -> dict[str, tuple[Path, list[Path]]]:
     root = _unwrap(root, files)
     children = _by_child(root, files)
-    splits = [name for name in children if _SPLIT.fullmatch(plain(name))]
+    splits = [name for name in children if SPLIT_NAME.fullmatch(plain(name))]
     # One such name among others is a class: `train` stands beside `truck`.
-    if len(splits) > 1 or (splits and set(splits) == children.keys() - {""}):
+    if len(splits) > 1 or (splits and _has_peers(root, children, splits[0])):
         return {name or "unsplit": (root / name, own) for name, own in children.items()}
     return {"": (root, files)}
+
+
+def _has_peers(root: Path, children: dict[str, list[Path]], split: str) -> bool:
+    """Whether a split's folder stands alone, or beside one that holds the same class folders."""
+    inner = {
+        name: _by_child(root / name, own).keys() - {""} for name, own in children.items() if name
+    }
+    classes = inner.pop(split)
+    return not inner or any(classes & others for others in inner.values())
 
 
 def _records(root: Path, files: list[Path]) -> Iterator[Record | Skipped]:

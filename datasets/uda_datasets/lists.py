@@ -8,7 +8,7 @@ from pathlib import Path
 from uda_cli.api import InputError, Listing, Query, Record
 from uda_datasets.catalogue import ListSettings
 from uda_datasets.files import image_stem
-from uda_datasets.matching import OR_NAME_THE_FOLDER, find_images, image_folder
+from uda_datasets.matching import OR_NAME_THE_FOLDER, find_images, image_folder, pinned_folder
 from uda_datasets.sheets import read_lines
 
 _LABELLED = re.compile(r"(.*\S)\s+(-?\d+(?:\.0+)?)")
@@ -25,7 +25,9 @@ def read(query: Query[ListSettings]) -> Listing:
     root = image_folder(query.path, query.settings.images)
     if not query.settings.images:
         root = _likelier_root([name for name, _ in entries], (root, root.resolve().parent))
-    return Listing({"": list_records(entries, root, OR_NAME_THE_FOLDER)}, site=query.path.parent)
+    records = list(list_records(entries, root, OR_NAME_THE_FOLDER))
+    pinned = pinned_folder(query.path, query.settings.images)
+    return Listing({"": records}, site=query.path.parent, pinned=pinned)
 
 
 def read_list(path: Path, encoding: str = "") -> list[Entry]:

@@ -3,9 +3,9 @@
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
@@ -45,9 +45,37 @@ def find_images(root: Path, names: Sequence[str], mend: str = "") -> list[Path]:
                 f"Write each image's folder and extension{mend}."
             )
         paths.append(found[0] if found else root / folder / name)
-    return paths
+    # 1.png and 1.jpg never mean one file: the name that only resembles it is missing.
+    extensions = defaultdict(set)
+    for path, (_, name) in zip(paths, written, strict=True):
+        if image_stem(name) != name:
+            extensions[path].add(name.rpartition(".")[2].lower())
+    return [
+        path if len(extensions.get(path, ())) < 2 else root / folder / name
+        for path, (folder, name) in zip(paths, written, strict=True)
+    ]
 
 
+def search_notes(root: Path, names: Sequence[str], paths: Sequence[Path]) -> list[str]:
+    """Say where images were found, if not in the folders that their rows name."""
+    folders = (_steps(name.replace("\\", "/").rpartition("/")[0]) for name in names)
+    depth = len(root.parts)
+    found = Counter(
+        path.parent
+        for folder, path in zip(folders, paths, strict=True)
+        if folder not in (tuple(map(_fold, path.parts[start:-1])) for start in (depth, 1))
+    )
+    places = (f"{folder} ({count:,})" for folder, count in found.items())
+    return [f"found images by name in {listed(places, 4)}"] if found else []
+
+
+def pinned_folder(file: Path, setting_value: str) -> dict[str, str]:
+    """The setting `images`, if it would mean something else from another working folder."""
+    folder = image_folder(file, setting_value)
+    return {} if folder == file.parent / setting_value else {"images": str(folder.absolute())}
+
+
+@lru_cache(maxsize=4096)
 def _fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -106,7 +134,7 @@ class _Finder:
         return [
             path
             for path in self._named(self.tree, name)
-            if from_elsewhere
+            if (from_elsewhere and _fold(path.parent.name) not in self.last_steps)
             or path.parent == self.root
             or _fold(path.parent.name) in _steps(folder)
         ]
@@ -153,6 +181,11 @@ class _Finder:
     def shared_depth(self) -> int:
         levels = zip(*{tuple(folder.split("/")) for folder, _ in self.written}, strict=False)
         return len(list(takewhile(lambda steps: len(set(steps)) == 1, levels)))
+
+    @cached_property
+    def last_steps(self) -> set[str]:
+        """The folders that rows name. An image in one of them belongs to those rows."""
+        return {step for folder, _ in self.written for step in _steps(folder)[-1:]}
 
     @cached_property
     def stems(self) -> set[str]:

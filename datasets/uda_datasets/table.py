@@ -9,13 +9,22 @@ from typing import NamedTuple
 
 from uda_cli.api import InputError, Listing, Query, Record, Skipped, listed
 from uda_datasets.catalogue import TableSettings
-from uda_datasets.columns import IMAGE, LABEL, NO_COLUMN, SPLIT, SUBJECT, VIEW, plain
+from uda_datasets.columns import IMAGE, LABEL, NO_COLUMN, SPLIT, SPLIT_NAME, SUBJECT, VIEW, plain
 from uda_datasets.files import image_stem
-from uda_datasets.matching import OR_NAME_THE_FOLDER, find_images, image_folder
+from uda_datasets.matching import (
+    OR_NAME_THE_FOLDER,
+    find_images,
+    image_folder,
+    pinned_folder,
+    search_notes,
+)
 from uda_datasets.messages import setting
 from uda_datasets.sheets import Sheet, read_sheet
 
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]00?")
+
+Columns = dict[str, int | None]
+"""The index of the column that has each role."""
 
 
 class Row(NamedTuple):
@@ -31,7 +40,8 @@ def read(query: Query[TableSettings]) -> Listing:
     settings = query.settings
     image = IMAGE.named(settings.image_column)
     sheet = read_sheet(query.path, image, settings.sheet, settings.encoding)
-    rows, nameless = _rows(sheet, query)
+    columns = _columns(sheet, query)
+    rows, nameless, notes = _rows(sheet, columns, image_folder(query.path, settings.images))
     if any(row.split for row in rows):
         _require(sheet, rows, "split", f"or ignore that column with {_without('split')}")
     views = tuple(sorted({row.view for row in rows} - {""}))
@@ -40,34 +50,83 @@ def read(query: Query[TableSettings]) -> Listing:
         parts[split].append(record)
     for split, skipped in nameless:
         parts[split if split in parts else next(iter(parts))].append(skipped)
-    return Listing(dict(parts), site=query.path.parent, views=views)
+    return Listing(
+        dict(parts),
+        site=query.path.parent,
+        views=views,
+        notes=[*_column_notes(sheet, columns, query.labelled), *notes],
+        pinned=pinned_folder(query.path, settings.images),
+    )
 
 
-def _rows(sheet: Sheet, query: Query[TableSettings]) -> tuple[list[Row], list[tuple[str, Skipped]]]:
-    """The rows that name an image, and the others with their splits."""
+def _columns(sheet: Sheet, query: Query[TableSettings]) -> Columns:
     settings = query.settings
-    image = _image_column(sheet, settings.image_column)
-    subject = sheet.find(SUBJECT, settings.subject_column)
-    split = sheet.find(SPLIT, settings.split_column)
-    view = sheet.find(VIEW, settings.view_column)
-    label = sheet.find(LABEL, settings.label_column) if query.labelled else None
-    if query.labelled and label is None and not settings.label_column:
-        _refuse_unknown_columns(sheet, {image, subject, split, view})
+    columns = {
+        "image": _image_column(sheet, settings.image_column),
+        "label": sheet.find(LABEL, settings.label_column) if query.labelled else None,
+        "subject": sheet.find(SUBJECT, settings.subject_column),
+        "split": sheet.find(SPLIT, settings.split_column),
+        "view": sheet.find(VIEW, settings.view_column),
+    }
+    if columns["split"] is None and not settings.split_column:
+        columns["split"] = _column_of_split_names(sheet, columns)
+    if query.labelled and columns["label"] is None and not settings.label_column:
+        _refuse_unknown_columns(sheet, columns)
+    return columns
 
-    names = sheet.cells(image)
-    if not any(names):
-        raise InputError(f"The column '{sheet.header[image]}' of {sheet.path} names no image.")
-    root = image_folder(query.path, settings.images)
-    paths = iter(find_images(root, [name for name in names if name], OR_NAME_THE_FOLDER))
-    rows, nameless = [], []
-    columns = map(sheet.cells, (label, subject, split, view))
+
+def _unused(sheet: Sheet, columns: Columns) -> list[int]:
+    free = (
+        index for index, name in enumerate(sheet.header) if name and index not in columns.values()
+    )
+    return [index for index in free if any(sheet.cells(index))]
+
+
+def _column_of_split_names(sheet: Sheet, columns: Columns) -> int | None:
+    """Whatever its heading, a column of `train` and `test` keeps test rows out of training."""
+    found = [
+        index
+        for index in _unused(sheet, columns)
+        if len(values := set(map(plain, set(sheet.cells(index)))) - {""}) > 1
+        and all(map(SPLIT_NAME.fullmatch, values))
+    ]
+    if len(found) > 1:
+        raise InputError(
+            f"In {sheet.path} the split could be in any of the columns "
+            f"{listed(sheet.header[index] for index in found)}. "
+            f"Name one with {setting('split_column')}."
+        )
+    return found[0] if found else None
+
+
+def _column_notes(sheet: Sheet, columns: Columns, labelled: bool) -> list[str]:
+    """Name the columns that were taken, unless the headings left no doubt."""
+    taken = {role: sheet.header[index] for role, index in columns.items() if index is not None}
+    unused = [sheet.header[index] for index in _unused(sheet, columns)]
+    unused = [name for name in unused if labelled or not LABEL.among([name])]
+    if not unused and all(plain(name) == role for role, name in taken.items()):
+        return []
+    used = listed(f"{role} from '{name}'" for role, name in taken.items())
+    return [f"took {used}" + (f"; ignored {listed(map(repr, unused), 6)}" if unused else "")]
+
+
+def _rows(
+    sheet: Sheet, chosen: Columns, root: Path
+) -> tuple[list[Row], list[tuple[str, Skipped]], list[str]]:
+    """The rows that name an image, the others with their splits, and notes on the search."""
+    names, *columns = map(sheet.cells, chosen.values())
+    written = [name for name in names if name]
+    if not written:
+        raise InputError(f"The column of images in {sheet.path} names no image. Fill it in.")
+    found = find_images(root, written, OR_NAME_THE_FOLDER)
+    paths, rows, nameless = iter(found), [], []
     for number, name, grade, person, part, angle in zip(sheet.rows, names, *columns, strict=True):
         part = _keyword(part)
         if name:
             rows.append(Row(number, next(paths), grade, _whole(person), part, _keyword(angle)))
         else:
             nameless.append((part, Skipped(f"row {number}", "names no image")))
-    return rows, nameless
+    return rows, nameless, search_notes(root, written, found)
 
 
 def _whole(cell: str) -> str:
@@ -98,13 +157,9 @@ def _image_column(sheet: Sheet, chosen: str) -> int:
     )
 
 
-def _refuse_unknown_columns(sheet: Sheet, known: set[int | None]) -> None:
+def _refuse_unknown_columns(sheet: Sheet, columns: Columns) -> None:
     """A table may lack labels, but must not seem to because its heading is unusual."""
-    others = [
-        name
-        for index, name in enumerate(sheet.header)
-        if name and index not in known and any(sheet.cells(index))
-    ]
+    others = [sheet.header[index] for index in _unused(sheet, columns)]
     if others and not {"prediction", "confidence"} <= set(map(plain, others)):
         raise InputError(
             f"It is not clear which column of {sheet.path} holds the labels: {listed(others)}. "

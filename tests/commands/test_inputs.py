@@ -1,6 +1,8 @@
 """Users' data through `train` and `inspect`."""
 
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -83,3 +85,75 @@ def test_inspect_counts_and_finds_what_is_wrong(uda):
 def test_inspect_takes_an_unlabelled_folder(uda, sites):
     found = uda("inspect", "target/0", "--json").json
     assert (found["n"], found["classes"], found["counts"]) == (4, [], [])
+
+
+def test_inspect_finds_subjects_in_two_parts_however_their_ids_were_typed(uda, sites):
+    subjects = ["P01", "p01", "007", "7", "8", "9", "unknown", "unknown"]
+    paths = sorted(Path("source").rglob("*.png"))
+    rows = zip(paths, "01" * 4, subjects, ["train", "test"] * 4, strict=False)
+    found = uda("inspect", write_table("t.csv", "image,label,subject,split", rows), "--json").json
+    assert found["subjects"] == 4 and set(found["subjects_in_several_parts"]) == set(subjects[:4])
+
+
+def test_overlapping_specs_count_an_image_once(uda, sites):
+    assert uda("inspect", "source", Path("source").absolute(), "--json").json["n"] == 12
+
+
+def test_training_warns_of_conflicts_leaks_and_a_dropped_label_that_matches_nothing(train):
+    assert "Warning" not in train(out="clean").err
+    shutil.copy("source/0/0-0.png", "source/1")
+    shutil.copy("source/2/2-0.png", "target/0")
+    said = train("--set", "task.drop_labels=ungradeable").err
+    assert "1 source images occur with different labels" in said
+    assert "1 of the target's images are also in the source" in said and "ungradeable" in said
+
+
+def test_guessed_columns_are_shown_and_a_split_is_found_under_any_heading(train):
+    paths = sorted(Path("source").rglob("*.png"))
+    rows = [(p, p.parent.name, "x", ("Train", "Test")[n % 2]) for n, p in enumerate(paths)]
+    write_table("t.csv", "image,Category,DR,Train/Test", rows)
+    assert "@train" in train(source="t.csv", status=2).err
+    said = train(source="t.csv@train").err
+    assert "label from 'Category'" in said and "ignored 'DR'" in said and "6 source" in said
+
+
+def test_a_folder_of_images_named_from_the_working_folder_is_saved_whole(train, uda, monkeypatch):
+    Path("tables").mkdir()
+    write_table("tables/t.csv", "image", [[path.name] for path in Path("target").rglob("*.png")])
+    train("--set", "target.images=target", target="tables/t.csv")
+    class_folders("elsewhere/target", seed=9)
+    monkeypatch.chdir("elsewhere")
+    uda("predict", "../run", "--out", "p.csv")
+    assert all(row["image"].startswith("../target/") for row in read_table("p.csv"))
+
+
+def test_a_class_folder_that_is_not_mounted_is_refused(train):
+    Path("source/3").symlink_to("/no/such/share")
+    assert "lead nowhere" in train(status=2).err
+
+
+def test_images_without_an_extension_count(uda, sites):
+    Path("source/0/0-0.png").rename("source/0/IM0001")
+    assert uda("inspect", "source", "--json").json["counts"] == [4, 4, 4]
+
+
+def test_a_folder_beside_train_with_the_same_classes_is_a_part(uda):
+    class_folders("data/train")
+    class_folders("data/external", seed=1)
+    found = uda("inspect", "data", "--json").json
+    assert (found["parts"], found["classes"]) == (["external", "train"], ["0", "1", "2"])
+
+
+def test_pictures_are_never_written_where_they_would_become_data(train, uda):
+    train()
+    assert "taken for data" in uda("export-recon", "run", "--out", "source/recon", status=2).err
+    assert "taken for data" in uda("inspect", "target", "--sheet", "target/0/s.png", status=2).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_text_train_or_are_refused(train, uda):
+    garbled = os.fsdecode(b"caf\xe9")
+    Path("source/2").rename(f"source/{garbled}")
+    assert r"caf\xe9" in train().err
+    assert "UTF-8" in uda("predict", "run", "--data", "source", "--out", "p.csv", status=2).err
+    assert "UTF-8" in train(target=f"source/{garbled}", out="other", status=2).err

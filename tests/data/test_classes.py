@@ -37,6 +37,7 @@ def test_classes_are_found_in_order(labels, expected):
     [
         (["none", "mild", "severe"], "--classes"),
         (["0", "1", "3", "4"], "gap"),
+        (["0", "1", "1.5", "2", "9"], "uneven"),
         (["0", "1", "x"], "drop_labels"),
     ],
 )

@@ -1,7 +1,9 @@
 """Files as they really come give the pixels of a clean one."""
 
 import io
+import struct
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -166,3 +168,29 @@ def test_graham_removes_the_colour_cast_and_keeps_a_lesion():
         results.append(seen(encoded(Image.fromarray(pixels)), 120, graham=True))
     assert np.array_equal(*results)
     assert (results[0][30, 60] == 128).all() and (results[0][60, 60] < 60).all()
+
+
+def test_a_bright_marker_does_not_darken_a_12_bit_image():
+    marked = WIDE * 16
+    marked[0, 0] = 65535
+    assert np.abs(seen(encoded(Image.fromarray(marked)))[1:] - GREY[1:, :, None]).max() <= 2
+
+
+def test_a_16_bit_tiff_whose_zero_is_white_is_not_a_negative():
+    content = encoded(Image.fromarray((255 - WIDE) * 257), "TIFF")
+    tag = struct.pack("<HHI", 262, 3, 1)
+    assert content.count(tag + b"\1") == 1
+    assert np.array_equal(seen(content.replace(tag + b"\1", tag + b"\0"))[..., 0], GREY)
+
+
+@pytest.mark.parametrize(("factor", "tolerance"), [(257, 0), (16, 16)])
+def test_16_bit_colour_keeps_its_brightness(factor, tolerance):
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    rows = b"".join(b"\0" + row.repeat(3).astype(">u2").tobytes() for row in WIDE * factor)
+    header = b"IHDR" + struct.pack(">IIBBBBB", 16, 16, 16, 2, 0, 0, 0)
+    png = b"\x89PNG\r\n\x1a\n" + b"".join(
+        map(chunk, [header, b"IDAT" + zlib.compress(rows), b"IEND"])
+    )
+    assert np.abs(seen(png) - GREY[..., None]).max() <= tolerance

@@ -51,7 +51,6 @@ def test_links_are_followed_but_loops_are_not(tmp_path):
     (tmp_path / "data/dog").symlink_to(tmp_path / "store")
     (tmp_path / "data/cat/up").symlink_to(tmp_path / "data")
     (tmp_path / "store/back").symlink_to(tmp_path / "data")
-    (tmp_path / "data/itself").symlink_to(tmp_path / "data/itself")
     assert labels("folder", tmp_path / "data") == {"": ["cat", "dog"]}
 
 

@@ -62,3 +62,19 @@ def test_folders_are_not_scanned_for_each_row(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "scandir", lambda path: scans.append(path) or scandir(path))
     assert all(path.exists() for path in find_images(tmp_path, [str(n) for n in range(50)]))
     assert len(scans) <= 3
+
+
+@pytest.mark.parametrize(
+    ("names", "on_disk", "found"),
+    [
+        (
+            [r"C:\out\p1\left.png", r"C:\out\p2\right.png"],
+            ["p2/left.png", "p2/right.png"],
+            [False, True],
+        ),
+        (["1.png", "1.jpg"], ["1.png"], [True, False]),
+    ],
+)
+def test_a_missing_image_is_never_replaced_by_another_rows(tmp_path, names, on_disk, found):
+    touch(tmp_path, *on_disk)
+    assert [path.exists() for path in find_images(tmp_path, names)] == found

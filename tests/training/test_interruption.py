@@ -116,3 +116,20 @@ def test_a_non_finite_loss_stops_the_run_with_its_name(train, during_step, monke
     during_step(4, lambda: monkeypatch.setattr(discrepancy, "gather", lambda rows: rows / 0))
     assert "'coral_logits' became nan at step 5" in train("--steps", 1000, status=1).err
     assert not Path("run/model.safetensors").exists()
+
+
+def test_a_replaced_run_is_kept_until_the_new_one_is_finished(train):
+    train()
+    shutil.copytree("run", "copy")
+    train("--overwrite", "--set", "train.lr=1e30", status=1)
+    assert same_weights("run/replaced", "copy")
+    train("--seed", 1)
+    assert not Path("run/replaced").exists() and not same_weights("run", "copy")
+
+
+def test_a_users_own_settings_file_is_not_taken_for_a_run(train):
+    Path("run").mkdir()
+    Path("run/settings.toml").write_text("# Mine.")
+    train(status=2)
+    train("--resume", status=2)
+    assert Path("run/settings.toml").read_text() == "# Mine."

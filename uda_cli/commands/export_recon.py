@@ -20,6 +20,7 @@ def export_recon(
 
     --data stands in for the target's images, and --set source.spec=SPEC for the source's.
     """
+    from uda_cli.data.spec import check_outside
     from uda_cli.registry import METHODS
     from uda_cli.runs.folder import RunFolder
     from uda_cli.validation import into_tables, validate_input, validate_table
@@ -36,6 +37,7 @@ def export_recon(
     target = options.data_input(folder, data, tables["data"])
     saved = {} if "spec" in tables["source"] else folder.saved_table("source")
     source = validate_input("source", saved | tables["source"])
+    check_outside(out, [*source.spec, *target.spec])
 
     from uda_cli.evaluation.reconstruct import export_reconstructions
 

@@ -39,7 +39,7 @@ def inspect(
     }
     chosen = options.given(flags) | choices.from_assignments(assignments or [])
     if sheet:
-        check_output(sheet, overwrite)
+        check_output(sheet, overwrite, ".png")
 
     from uda_cli.evaluation.inspection import inspect_input
 
@@ -71,6 +71,7 @@ def _show(findings: dict[str, Any]) -> None:
     if findings["classes"]:
         counts = zip(findings["classes"], findings["counts"], strict=True)
         console.show_table("Classes", ["class", "records"], counts)
+    _show_some("Subjects in more than one part", findings["subjects_in_several_parts"])
     _show_some("Unreadable", [f"{f['image']}: {f['reason']}" for f in findings["unreadable"]])
     _show_some("Duplicates", [_duplicate_line(group) for group in duplicates])
 

@@ -39,6 +39,7 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
 
 def data_input(run: "RunFolder", specs: list[str] | None, table: dict[str, Any]) -> "InputSettings":
     """What --data and `--set data.KEY` name, or else the run's target."""
+    from uda_cli.data.spec import parse_spec
     from uda_cli.errors import InputError
     from uda_cli.validation import validate_input
 
@@ -47,7 +48,11 @@ def data_input(run: "RunFolder", specs: list[str] | None, table: dict[str, Any])
     target = run.saved_table("target")
     if not target.get("spec"):
         raise InputError(f"{run.path} was trained without a target. Name images with --data.")
-    return validate_input("data", target | table)
+    settings = validate_input("data", target | table)
+    for spec in map(parse_spec, settings.spec):
+        if spec.path and not spec.path.exists():
+            raise InputError(f"The run's target, {spec.path}, is gone. Name images with --data.")
+    return settings
 
 
 def open_model(run: "RunFolder", device: str) -> "Predictor":

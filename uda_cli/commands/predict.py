@@ -5,7 +5,6 @@ import typer
 
 from uda_cli import choices, console
 from uda_cli.commands import options
-from uda_cli.errors import InputError
 from uda_cli.files import check_output
 
 
@@ -24,9 +23,7 @@ def predict(
     folder = RunFolder.finished(run)
     tables = into_tables(choices.from_assignments(assignments or []), ["data"])
     images = options.data_input(folder, data, tables["data"])
-    check_output(out, overwrite)
-    if out.suffix.lower() != ".csv":
-        raise InputError("The table is written as CSV. Give --out a name that ends in .csv.")
+    check_output(out, overwrite, ".csv")
 
     from uda_cli.data.pool import list_pool
     from uda_cli.evaluation import inference

@@ -95,16 +95,16 @@ def train(
 
 
 def _resumed_choices(run: "RunFolder", chosen: dict[str, Any]) -> dict[str, Any]:
-    """The run's own settings. Only the place of the data may differ; its content is checked."""
+    """The run's own settings. Only how the data is found may differ; its content is checked."""
     from uda_cli.validation import validate
 
-    if not run.settings.exists():
+    if not run.log.exists():
         raise InputError(f"{run.path} holds no run to resume. Remove --resume to start one.")
     saved = run.saved_choices()
     chosen = {key: value for key, value in chosen.items() if value != "auto"}
     asked = choices.dotted(validate(choices.override(saved, chosen)).tables())
     for key in chosen:
-        if not key.endswith(".spec") and asked.get(key) != saved.get(key):
+        if not key.startswith(("source.", "target.")) and asked.get(key) != saved.get(key):
             raise InputError(
                 f"{run.path} was started with {key} = {saved.get(key)}, not {asked.get(key)}. "
                 "Resume with --out alone, or start a new run."

@@ -60,8 +60,12 @@ def _move(pixels: Tensor, settings: AugmentSettings, size: int) -> Tensor:
     if settings.warp:
         knots = _draw(pixels, 2 * settings.warp, 2, _WARP_KNOTS, _WARP_KNOTS)
         grid = grid + F.interpolate(knots, size, mode="bilinear", align_corners=True)
+    padding = settings.border
+    if padding == "border":  # The same by clamping, since some versions of MPS lack that mode.
+        last = 1 - 1 / pixels.shape[-1]
+        grid, padding = grid.clamp_(-last, last), "zeros"
     return F.grid_sample(
-        pixels, grid.permute(0, 2, 3, 1), padding_mode=settings.border, align_corners=False
+        pixels, grid.permute(0, 2, 3, 1), padding_mode=padding, align_corners=False
     )
 
 

@@ -1,34 +1,21 @@
 """What labels mean: which classes there are, in what order, and which one each image has."""
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from itertools import pairwise
 
 from uda_cli import console
+from uda_cli.data.names import BLANKS, as_number, name_key, natural_order
 from uda_cli.data.pool import Item, Pool
 from uda_cli.errors import InputError, listed
 from uda_cli.settings import TaskSettings
 
 MAX_CLASSES = 10_000
 
-_NUMBER = re.compile(r"[+-]?\d{1,18}([.,]\d{1,18})?([eE][+-]?0+)?")
-_NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "?", "-", "--", "\N{EN DASH}"}
-
-
-def name_key(label: str) -> str:
-    """What two spellings of one class share: `2.0` and `02`, or `Alarm_Clock` and `alarm clock`."""
-    text = unicodedata.normalize("NFKC", label).strip()
-    if (number := _as_number(text)) is not None:
-        return f"{number.normalize() + 0:f}"
-    return " ".join(text.casefold().replace("_", " ").split())
-
 
 def present_labels(items: Iterable[Item], task: TaskSettings) -> Counter[str]:
     """Count the labels that name a class, as opposed to blanks and dropped labels."""
-    ignored = _NO_LABEL - set(map(name_key, task.classes)) | set(map(name_key, task.drop_labels))
+    ignored = BLANKS - set(map(name_key, task.classes)) | set(map(name_key, task.drop_labels))
     counts = Counter(item.label for item in items if item.label is not None)
     return Counter({label: n for label, n in counts.items() if name_key(label) not in ignored})
 
@@ -39,15 +26,15 @@ def find_classes(labels: Iterable[str]) -> list[str]:
     for label in labels:
         key = name_key(label)
         # A number is named by its value, except that a folder called 07 keeps its zero.
-        spellings[key].add(label if _as_number(key) is None or label.isdecimal() else key)
+        spellings[key].add(label if as_number(key) is None or label.isdecimal() else key)
     for key, names in spellings.items():
-        if len(names) > 1 and _as_number(key) is None:
+        if len(names) > 1 and as_number(key) is None:
             raise InputError(
                 f"The labels {listed(map(repr, sorted(names)))} differ only in case or spacing. "
                 "Give --classes: list one spelling to merge them, or each to keep them apart."
             )
     classes = [min(names, key=lambda name: (len(name), name)) for names in spellings.values()]
-    return sorted(classes, key=_natural_order)
+    return sorted(classes, key=natural_order)
 
 
 def classes_of(pool: Pool, task: TaskSettings) -> list[str]:
@@ -99,34 +86,18 @@ def labelled_items(pool: Pool, task: TaskSettings) -> tuple[list[Item], list[int
     return kept, [number[item.label] for item in kept]
 
 
-def _as_number(text: str) -> Decimal | None:
-    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
-
-
-def _natural_order(name: str) -> tuple[int, float, list[str]]:
-    if (number := _as_number(name)) is not None:
-        return 0, float(number), [name]
-    return (
-        1,
-        0,
-        [
-            piece.zfill(20) if piece.isdecimal() else piece
-            for piece in re.split(r"(\d+)", name_key(name))
-        ],
-    )
-
-
 def _check_order_is_known(classes: Sequence[str]) -> None:
-    if named := [name for name in classes if _as_number(name) is None]:
+    if named := [name for name in classes if as_number(name) is None]:
         raise InputError(
             f"Names do not tell the order of the grades {listed(named)}. List all grades from "
             "lowest to highest with --classes a,b,c. Leave out a label that is not a grade with "
             "--set task.drop_labels=LABEL."
         )
-    grades = [float(name) for name in classes]
-    if all(map(float.is_integer, grades)) and any(b - a != 1 for a, b in pairwise(grades)):
+    grades = [as_number(name) or 0 for name in classes]
+    gaps = {high - low for low, high in pairwise(grades)}
+    if len(gaps) > 1 or max(gaps, default=1) > 1:
         raise InputError(
-            f"The grades {listed(classes)} have a gap. List the whole scale with --classes, "
-            "with the missing grades if they exist. Leave out a code that is not a grade with "
-            "--set task.drop_labels=LABEL."
+            f"The grades {listed(classes)} have a gap, or uneven steps. List the whole scale "
+            "with --classes, missing grades included. Leave out a code that is not a grade "
+            "with --set task.drop_labels=LABEL."
         )

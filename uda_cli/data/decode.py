@@ -16,6 +16,7 @@ MAX_FILE_BYTES = 2**30
 Image.MAX_IMAGE_PIXELS = None
 # Naming the formats keeps Pillow from handing a disguised EPS file to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
+_PHOTOMETRIC = 262
 
 
 class Unreadable(Exception):
@@ -52,9 +53,15 @@ def decode(content: Content, *, at_least: int, background: str = "white") -> Ima
         if isinstance(content, np.ndarray):
             return image
         image.draft(None, (at_least, at_least))
+        deep_colour = image.mode == "RGB" and "RGB;16" in str(getattr(image, "tile", ""))
+        # Pillow inverts a TIFF whose zero is white only up to 8 bits.
+        negative = image.format == "TIFF" and image.getexif().get(_PHOTOMETRIC) == 0
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith(("I", "F")):
-            return Image.fromarray(_deep_to_uint8(np.asarray(image)))
+            grey = _deep_to_uint8(np.asarray(image))
+            return Image.fromarray(255 - grey if negative else grey)
+        if deep_colour:  # Pillow has kept the high byte of each value.
+            return Image.fromarray(_deep_to_uint8(np.asarray(image) * np.uint16(257)))
         if image.has_transparency_data:
             canvas = Image.new("RGBA", image.size, background)
             image = Image.alpha_composite(canvas, image.convert("RGBA"))
@@ -91,7 +98,11 @@ def _deep_to_uint8(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "f":
         return to_uint8(values, 0, max(high, 1))
     # Sensors of 10 to 14 bits use only the bottom of the range, and would come out nearly black.
-    return to_uint8(values, 0, 65535 if high >= 2**14 else high)
+    # A few brighter pixels are a burnt-in marker.
+    dim = finite[finite < 2**14]
+    return to_uint8(
+        values, 0, float(dim.max()) if dim.size > 0.99 * finite.size and dim.any() else 65535
+    )
 
 
 @contextmanager

@@ -1,19 +1,24 @@
 """Asks the dataset plugins for the records of one input, and pools them."""
 
+import os
+import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from uda_cli import console
-from uda_cli.data.records import ImageSource, Listing, Query, Record, Skipped
+from uda_cli.data.names import BLANKS, name_key
+from uda_cli.data.records import ImageSource, Listing, Query, Skipped
 from uda_cli.data.spec import Spec, not_found, parse_spec
 from uda_cli.errors import InputError, listed, suggestion
 from uda_cli.plugins import Defaults
 from uda_cli.registry import DATASETS
 from uda_cli.settings import InputSettings
 from uda_cli.validation import plugin_settings
+
+_NO_SUBJECT = BLANKS | {"none", "unknown"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +29,13 @@ class Item:
     label: str | None
     subject: str | None
     site: str
+    part: str = ""
 
     @property
     def subject_key(self) -> str | None:
-        return None if self.subject is None else f"{self.site}\0{self.subject}"
+        """Equal for one person however the id was typed, and None if it is a placeholder."""
+        key = name_key(self.subject or "")
+        return None if key in _NO_SUBJECT else f"{self.site}\0{key}"
 
 
 @dataclass
@@ -38,6 +46,7 @@ class Pool:
     items: list[Item] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)
     """Every part on offer, chosen or not."""
+    pinned: dict[str, Any] = field(default_factory=dict)
     defaults: list[Defaults] = field(default_factory=list)
 
     def agreed_defaults(self, chosen: Collection[str]) -> dict[str, Any]:
@@ -71,19 +80,16 @@ def list_pool(
         if pool.views is None:
             pool.views = listing.views
         order = _view_order(text, listing.views, pool.views)
+        for note in listing.notes:
+            console.say(f"{text}: {note}")
         site = str(place.resolve()) if (place := listing.site or spec.path) else spec.plugin
-        skipped = defaultdict(list)
-        before = len(pool.items)
-        for row in _chosen_rows(text, spec, listing, for_training):
-            if isinstance(row, Skipped):
-                skipped[row.reason].append(row.name)
-            else:
-                images = tuple(row.images[index] for index in order)
-                pool.items.append(Item(images, row.label if labelled else None, row.subject, site))
-        for reason, names in skipped.items():
-            console.say(f"{text}: left out {len(names):,} ({reason}): {listed(names, 3)}")
-        if len(pool.items) == before:
-            raise InputError(f"{text} holds no images. Check the path and the part.")
+        parts = _chosen_parts(text, spec, listing, for_training)
+        items = _items(text, listing, parts, site, order, labelled)
+        if pool.items:  # SPECs may overlap.
+            earlier = set(map(_place, pool.items))
+            items = [item for item in items if _place(item) not in earlier]
+        pool.items += items
+        pool.pinned |= listing.pinned
         pool.parts += [name for name in listing.parts if name and name not in pool.parts]
         pool.defaults.append({**DATASETS.get(spec.plugin).defaults, **listing.defaults})
     return pool
@@ -103,9 +109,38 @@ def _ask_plugin(spec: Spec, settings: InputSettings, labelled: bool) -> Listing:
     return listing
 
 
-def _chosen_rows(
-    text: str, spec: Spec, listing: Listing, for_training: bool
-) -> Iterable[Record | Skipped]:
+def _items(
+    text: str, listing: Listing, parts: list[str], site: str, order: list[int], labelled: bool
+) -> list[Item]:
+    items, skipped = [], defaultdict(list)
+    for part in parts:
+        for row in listing.parts[part]:
+            if isinstance(row, Skipped):
+                skipped[row.reason].append(row.name)
+                continue
+            images = row.images if len(order) == 1 else tuple(row.images[view] for view in order)
+            label = _storable(row.label) if labelled and row.label else None
+            items.append(Item(images, label, row.subject, site, part))
+    for reason, names in skipped.items():
+        console.say(f"{text}: left out {len(names):,} ({reason}): {listed(names, 3)}")
+    if not items:
+        raise InputError(f"{text} holds no images. Check the path and the part.")
+    return items
+
+
+def _storable(label: str) -> str:
+    """A folder's name may hold bytes that are not text. Equal labels share one string."""
+    return sys.intern(label.encode(errors="surrogateescape").decode(errors="backslashreplace"))
+
+
+def _place(item: Item) -> tuple[str, ...]:
+    return tuple(
+        os.path.realpath(image) if isinstance(image, Path) else f"{item.site}/{image}"
+        for image in item.images
+    )
+
+
+def _chosen_parts(text: str, spec: Spec, listing: Listing, for_training: bool) -> list[str]:
     named = [name for name in listing.parts if name]
     known = {name.casefold(): name for name in named}
     known |= {alias.casefold(): name for alias, name in listing.aliases.items() if name in named}
@@ -115,9 +150,9 @@ def _chosen_rows(
             f"{text}@{'train' if 'train' in named else named[0]}, or take them all with @all."
         )
     if spec.part is not None and spec.part.casefold() in known:
-        return listing.parts[known[spec.part.casefold()]]
+        return [known[spec.part.casefold()]]
     if spec.part is None or spec.part.casefold() == "all":
-        return (row for rows in listing.parts.values() for row in rows)
+        return list(listing.parts)
     mend = suggestion(spec.part, named) if named else f"It has no parts: remove @{spec.part}."
     raise InputError(f"{text}: there is no part '{spec.part}'. {mend}")
 

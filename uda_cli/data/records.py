@@ -1,6 +1,6 @@
 """What a dataset plugin returns: a list of where the images are, never decoded files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -78,3 +78,7 @@ class Listing:
     """Other names for parts, such as `rw` for `real_world`."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """Like the plugin's own `defaults`, for those that depend on the files."""
+    notes: Sequence[str] = ()
+    """What was guessed, for the user to check."""
+    pinned: Mapping[str, Any] = field(default_factory=dict)
+    """The plugin's settings as the run should save them, such as a folder made absolute."""

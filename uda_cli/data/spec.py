@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +48,19 @@ def not_found(path: Path) -> str:
     plugins = DATASETS.names() if len(path.parts) == 1 else []
     hint = suggestion(path.name, [*beside, *plugins])
     return f"{path} does not exist." + (f" {hint}" if hint.startswith("Did") else "")
+
+
+def check_outside(pictures: Path, specs: Iterable[str]) -> None:
+    """Pictures written into a folder of images would be read as data the next time."""
+    for spec in map(parse_spec, specs):
+        scanned = (
+            spec.path and spec.path.is_dir() and spec.plugin == defaults.dataset_for(spec.path)
+        )
+        if scanned and spec.path and pictures.resolve().is_relative_to(spec.path.resolve()):
+            raise InputError(
+                f"{pictures} lies inside {spec.path}, where it would be taken for data. "
+                "Write it somewhere else."
+            )
 
 
 def _split_part(text: str) -> tuple[str, str | None]:

@@ -11,6 +11,7 @@ from uda_cli.choices import Choices, table
 from uda_cli.data import classes as naming
 from uda_cli.data.pool import Item, list_pool
 from uda_cli.data.prepare import Prepared, prepare
+from uda_cli.data.spec import check_outside
 from uda_cli.errors import InputError
 from uda_cli.evaluation.sheet import write_sheet
 from uda_cli.evaluation.survey import survey
@@ -23,7 +24,10 @@ _SHEET_COLUMNS, _SHEET_ROWS = 8, 40
 
 def inspect_input(choices: Choices, sheet: Path | None) -> dict[str, Any]:
     tables = into_tables(choices, ["data", "task", "images"])
-    pool = list_pool(validate_input("data", tables["data"]), labelled=True)
+    data = validate_input("data", tables["data"])
+    if sheet:
+        check_outside(sheet, data.spec)
+    pool = list_pool(data, labelled=True)
     offered = pool.agreed_defaults(choices)
 
     task = validate_table(TaskSettings, "task", table(offered | choices, "task"))

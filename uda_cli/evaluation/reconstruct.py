@@ -1,5 +1,7 @@
 """Asks a run's method to reconstruct a few images of each domain."""
 
+import random
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +52,9 @@ def export_reconstructions(
 
 def _sample(predictor: Predictor, data: InputSettings, count: int) -> Images:
     items = list_pool(data, labelled=False, views=predictor.task.views).items
-    chosen = np.random.default_rng(0).choice(len(items), min(count, len(items)), replace=False)
-    decoded = readable([items[index] for index in np.sort(chosen)], predictor.images, data)
+    random.Random(0).shuffle(items)
+    forgiving = data.model_copy(update={"skip_unreadable": True})
+    decoded = islice(readable(items, predictor.images, forgiving), count)
     stored = torch.from_numpy(np.stack([image.pixels for _, image in decoded]))
     pixels = centre(stored, predictor.images)
     return Images(

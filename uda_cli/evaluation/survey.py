@@ -36,13 +36,18 @@ def survey(
         }
 
     counts = Counter(labels)
-    subjects = {item.subject_key for item in items} - {None}
+    parts_of = defaultdict(set)
+    for item in items:
+        parts_of[item.subject_key].add(item.part)
+    parts_of.pop(None, None)
+    straddling = (item.subject for item in items if len(parts_of.get(item.subject_key, ())) > 1)
     findings = {
         "n": len(items),
         "classes": list(classes),
         "counts": [counts[index] for index in range(len(classes))],
         "unlabelled": counts[None],
-        "subjects": len(subjects) or None,
+        "subjects": len(parts_of) or None,
+        "subjects_in_several_parts": list(dict.fromkeys(straddling)),
         "sizes": _size_range(sizes),
         "unreadable": unreadable,
         "duplicates": [duplicate(indices) for indices in copies.values() if len(indices) > 1],

@@ -13,7 +13,7 @@ from uda_cli.data.pool import Item
 from uda_cli.data.prepare import digest
 from uda_cli.data.records import ImageSource, Packed
 from uda_cli.evaluation.inference import Prediction
-from uda_cli.files import replacing
+from uda_cli.files import check_text_names, replacing
 from uda_cli.settings import TaskSettings
 
 
@@ -21,10 +21,11 @@ def write_predictions(
     path: Path, predictions: Iterable[Prediction], items: Sequence[Item], task: TaskSettings
 ) -> int:
     """Write UTF-8 CSV, and return the number of rows."""
+    check_text_names(item.images[0] for item in items)
     count = 0
     folder = path.parent.resolve()
     with replacing(path) as file:
-        table = csv.writer(codecs.getwriter("utf-8")(file, "surrogateescape"))
+        table = csv.writer(codecs.getwriter("utf-8")(file))
         header = ["image", "prediction", "confidence", *(f"p_{name}" for name in task.classes)]
         table.writerow([*header, "subject"] if task.views else header)
         for prediction in predictions:

@@ -20,7 +20,7 @@ def restore(run: RunFolder, trainer: Trainer, fingerprints: dict[str, str]) -> i
     with reading(run.checkpoint):
         before, now = card["settings"] | card["data"], run.saved_choices() | fingerprints
         # The data may have moved, as long as it is the same data.
-        keys = (key for key in before | now if not key.endswith(".spec"))
+        keys = (key for key in before | now if not key.startswith(("source.", "target.")))
         if changed := [key for key in keys if before.get(key) != now.get(key)]:
             raise InputError(
                 f"Since {run.path} was stopped, these have changed: {', '.join(changed)}. "

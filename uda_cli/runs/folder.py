@@ -10,10 +10,10 @@ from typing import Any, Self
 
 import tomli_w
 
-from uda_cli import choices
+from uda_cli import choices, console
 from uda_cli.data.spec import not_found
 from uda_cli.errors import InputError
-from uda_cli.files import PARTIAL, check_output, write_whole
+from uda_cli.files import PARTIAL, check_output, check_text_names, write_whole
 from uda_cli.settings import Settings
 
 
@@ -46,7 +46,7 @@ class RunFolder:
 
     @classmethod
     def finished(cls, path: Path) -> Self:
-        run = cls(path)
+        run = cls(path.parent if path.name == "model.safetensors" else path)
         if not path.exists():
             raise InputError(f"{not_found(path)} Name a folder that `uda train` wrote.")
         if run.checkpoint.exists() and not run.model.exists():
@@ -64,15 +64,16 @@ class RunFolder:
         return choices.table(self.saved_choices(), section)
 
     def check_writable(self, overwrite: bool) -> None:
-        taken = [file.name for file in self._files if file.exists()]
+        # An attempt that failed before its first checkpoint leaves these, which are worth nothing.
+        failed = (self.log, self.settings) if self.log.exists() else ()
+        taken = [file for file in self._files if file.exists() and file not in failed]
         if taken and not overwrite:
-            resume = (
-                "--resume to continue it, " if self.log.exists() and not self.model.exists() else ""
-            )
+            resume = "--resume to continue it, or " if taken[0] == self.checkpoint else ""
             raise InputError(
-                f"{self.path} already holds a run's {taken[0]}. Choose another --out, or pass "
+                f"{self.path} already holds a {taken[0].name}. Choose another --out, or pass "
                 f"{resume}--overwrite to replace it."
             )
+        check_text_names([self.path])
         check_output(self.model, overwrite=True)
 
     @contextmanager
@@ -105,13 +106,24 @@ class RunFolder:
         """Yield the function that logs a row. The log of an earlier attempt is cut at `start`."""
         rows = self.log.read_text().splitlines(keepends=True) if start and self.log.exists() else []
         kept = [row for row in rows if row.endswith("\n") and json.loads(row)["step"] <= start]
-        for file in [*self.path.glob(f".*{PARTIAL}"), *(() if start else self._files[:-1])]:
-            file.unlink(missing_ok=True)
+        for file in self.path.glob(f".*{PARTIAL}"):
+            file.unlink()
+        replaced = RunFolder(self.path / "replaced")
+        if self.model.exists():
+            console.say(f"The old run stays in {replaced.path} until the new one is finished.")
+            replaced.path.mkdir(exist_ok=True)
+            for file in filter(Path.exists, self._files):
+                file.replace(replaced.path / file.name)
+        if not start:
+            self.checkpoint.unlink(missing_ok=True)
         write_whole(self.log, "".join(kept).encode())
         write_whole(self.settings, tomli_w.dumps(settings.tables()).encode())
         with self.log.open("a") as log:
             yield lambda row: print(json.dumps(row), file=log, flush=True)
-        self.checkpoint.unlink(missing_ok=True)
+        for file in (self.checkpoint, *replaced._files):
+            file.unlink(missing_ok=True)
+        with suppress(OSError):
+            replaced.path.rmdir()
 
     def write_report(self, report: Mapping[str, Any]) -> None:
         write_whole(self.report, (json.dumps(report, indent=2) + "\n").encode())

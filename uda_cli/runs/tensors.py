@@ -32,7 +32,7 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         card = json.loads(file.metadata()["uda"])
         if card["format"] > FORMAT:
             raise InputError(
-                f"{path} has format {card['format']}, and this uda reads up to {FORMAT}. Update uda."
+                f"{path} has format {card['format']}, and this uda reads {FORMAT}. Update uda."
             )
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if _checksum(tensors) != card["checksum"]:

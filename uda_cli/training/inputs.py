@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from uda_cli import console
 from uda_cli.data import prepare
 from uda_cli.data.feed import Domain
 from uda_cli.data.pool import Item
@@ -54,6 +55,7 @@ def load_inputs(plan: Plan, encoder: Encoder, hardware: Hardware) -> Inputs:
 
     target_rows = np.sort(stores["target"].rows) if plan.target else np.zeros(0, int)
     target_rows = target_rows[target_rows >= 0]
+    _warn_of_repeats(rows, labels, identities("source", rows) & identities("target", target_rows))
     content = {
         "source images": b"".join(stores["source"].identities[row] for row in rows),
         "source labels and subjects": labels.tobytes() + held.tobytes(),
@@ -72,6 +74,16 @@ def load_inputs(plan: Plan, encoder: Encoder, hardware: Hardware) -> Inputs:
         ),
         fingerprints={name: prepare.digest(value).hex() for name, value in content.items()},
     )
+
+
+def _warn_of_repeats(rows: np.ndarray, labels: np.ndarray, in_both: set[bytes]) -> None:
+    """`rows` is sorted, so copies of an image are neighbours."""
+    if conflicts := len(set(rows[1:][(np.diff(rows) == 0) & (np.diff(labels) != 0)])):
+        console.warn(
+            f"{conflicts:,} source images occur with different labels. `uda inspect` lists them."
+        )
+    if in_both:
+        console.warn(f"{len(in_both):,} of the target's images are also in the source.")
 
 
 def _readable_stores(plan: Plan) -> dict[str, Store]:

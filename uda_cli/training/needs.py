@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from uda_cli.data.spec import parse_spec
 from uda_cli.errors import InputError
+from uda_cli.files import check_text_names
 from uda_cli.registry import DATASETS, METHODS
 from uda_cli.settings import Settings
 
@@ -19,6 +20,7 @@ def check_inputs(settings: Settings) -> None:
         raise InputError("No source was given. Name the labelled images with --source.")
     if needs.target and not settings.target.spec:
         raise InputError(f"{name} needs the second site's images. Name them with --target.")
+    check_text_names(map(parse_spec, [*settings.source.spec, *settings.target.spec]))
     datasets = [DATASETS.get(parse_spec(text).plugin) for text in settings.source.spec]
     if not any(each.may_be_ordinal or each.defaults.get("task.ordinal") for each in datasets):
         check_classes(settings)

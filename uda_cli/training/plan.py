@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 from statistics import median
 
-from uda_cli import defaults
-from uda_cli.choices import Choices
+from uda_cli import console, defaults
+from uda_cli.choices import Choices, dotted
 from uda_cli.data.classes import classes_of, labelled_items
 from uda_cli.data.decode import dimensions
+from uda_cli.data.names import name_key
 from uda_cli.data.pool import Item, Pool, list_pool
 from uda_cli.data.prepare import Problem, each_image
 from uda_cli.data.spec import parse_spec
-from uda_cli.errors import InputError
+from uda_cli.errors import InputError, listed
 from uda_cli.plugins import Defaults, Facts
 from uda_cli.presets import PRESETS
 from uda_cli.registry import BACKBONES, METHODS, backbone_plugin_name
-from uda_cli.settings import Settings
+from uda_cli.settings import Settings, TaskSettings
 from uda_cli.training.needs import check_classes, check_inputs
 from uda_cli.validation import validate
 
@@ -41,13 +42,7 @@ def make_plan(choices: Choices) -> Plan:
     told = validate(from_datasets | choices)
     check_classes(told)
     task = told.task.model_copy(update={"classes": classes_of(source, told.task)})
-    items, labels = labelled_items(source, task)
-    if len(set(labels)) < 2:
-        found = f"only the class {task.classes[labels[0]]}" if labels else "no labels"
-        raise InputError(
-            f"The source {source.name} has {found}, and two classes are needed. Give a folder "
-            "with one subfolder per class, or a table with image and label columns."
-        )
+    items, labels = _labelled_source(source, task)
     side = _image_side(items)
 
     from uda_cli.training.hardware import choose_hardware  # The first import of torch.
@@ -56,6 +51,7 @@ def make_plan(choices: Choices) -> Plan:
     settled: Choices = choices | {
         "source.spec": [str(parse_spec(text)) for text in told.source.spec],
         "target.spec": [str(parse_spec(text)) for text in told.target.spec],
+        **dotted({"source": source.pinned, "target": target.pinned}),
         "task.classes": task.classes,
         "task.views": list(source.views or ()),
         "backbone.name": _backbone_name(told, choices, side),
@@ -85,6 +81,20 @@ def make_plan(choices: Choices) -> Plan:
         }
     )
     return Plan(settings, items, labels, target.items if method.needs.target else [])
+
+
+def _labelled_source(source: Pool, task: TaskSettings) -> tuple[list[Item], list[int]]:
+    items, labels = labelled_items(source, task)
+    if len(set(labels)) < 2:
+        found = f"only the class {task.classes[labels[0]]}" if labels else "no labels"
+        raise InputError(
+            f"The source {source.name} has {found}, and two classes are needed. Give a folder "
+            "with one subfolder per class, or a table with image and label columns."
+        )
+    keys = set(map(name_key, {item.label or "" for item in source.items}))
+    if unused := [label for label in task.drop_labels if name_key(label) not in keys]:
+        console.warn(f"task.drop_labels names {listed(unused)}, which no source image has.")
+    return items, labels
 
 
 def _core_defaults(facts: Facts) -> Defaults:

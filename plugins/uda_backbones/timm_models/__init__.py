@@ -1,3 +1,4 @@
+import os
 import re
 from pathlib import Path
 
@@ -16,7 +17,8 @@ class TimmSettings(BackboneSettings):
     @field_validator("weights")
     @classmethod
     def _absolute(cls, weights: str) -> str:
-        return str(Path(weights).expanduser().absolute()) if weights else ""
+        expanded = os.path.expanduser(weights)  # noqa: PTH111 (Path's raises on an unknown user)
+        return str(Path(expanded).absolute()) if weights else ""
 
     @property
     def starts_trained(self) -> bool:
