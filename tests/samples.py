@@ -55,6 +55,8 @@ def saved_settings(run):
     return tomllib.loads(Path(run, "settings.toml").read_text(encoding="utf-8"))
 
 
-def same_weights(one, other):
+def same_weights(one, other, but=None):
     first, second = (load_file(Path(run, "model.safetensors")) for run in (one, other))
-    return first.keys() == second.keys() and all(np.array_equal(first[k], second[k]) for k in first)
+    return first.keys() == second.keys() and all(
+        np.array_equal(first[k], second[k]) for k in first if k != but
+    )

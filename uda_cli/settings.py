@@ -30,6 +30,9 @@ class DroppedLabels(Section):
 class TaskSettings(DroppedLabels):
     classes: Names = Field([], description="Class names in order; by default the source's labels")
     ordinal: bool = Field(False, description="The classes are ordered grades")
+    favour: Literal["accuracy", "qwk", "mae"] = Field(
+        "accuracy", description="What the decision rule serves; qwk by default for ordered classes"
+    )
     views: Names = Field([], description="The views of a multi-view subject, in order")
 
 

@@ -33,6 +33,7 @@ from samples import saved_settings
         ("--device cuda:99", "no device 'cuda:99'"),
         ("--method rcg", "--ordinal"),
         ("--set method.loss=wasserstein", "--ordinal"),
+        ("--set task.favour=qwk", "--ordinal"),
         ("--method dlarec --frozen", "tune_blocks"),
         ("--backbone digit-net --frozen", "nothing to freeze"),
         ("--classes 0,1", "'2'"),

@@ -39,7 +39,7 @@ BACKBONES = {
 SMALL = BACKBONES["digit-net"]
 
 ABLATIONS = [
-    ("dlarec", {"discrepancy": "mmd", "layers": ["features", "logits"], "ramp": 0.5}),
+    ("dlarec", {"discrepancy": "coral", "layers": ["logits"], "ramp": 0}),
     ("dlarec", {"discrepancy": "none"}),
     ("dlarec", {"ladder": False}),
     ("dlarec", {"batch_norm": "per-domain"}),

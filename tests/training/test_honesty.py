@@ -34,7 +34,7 @@ def test_the_targets_images_matter_unless_the_method_is_source_only(train, metho
     class_folders("elsewhere", seed=7)
     train("--method", method, "--ordinal")
     train("--method", method, "--ordinal", target="elsewhere", out="other")
-    assert same_weights("run", "other") == (method == "source-only")
+    assert same_weights("run", "other", but="cuts") == (method == "source-only")
 
 
 @pytest.mark.parametrize("method", METHOD_NAMES)

@@ -36,7 +36,7 @@ class Predictor(nn.Module):
         self.head = nn.Sequential(*(layer for layer in head.modules() if not _is_chain(layer)))
         self.register_buffer("logit_scale", torch.ones(()))
         self.register_buffer("logit_bias", torch.zeros(len(task.classes)))
-        # Thresholds on the expected grade. Without them, the likeliest class wins.
+        # Thresholds on the expected grade, if the decision has any.
         self.register_buffer("cuts", torch.zeros(0))
 
     def forward(self, stored: Tensor) -> tuple[Tensor, Tensor]:
@@ -46,11 +46,15 @@ class Predictor(nn.Module):
     def from_inputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.head(self.encoder(inputs))
         probabilities = (logits * self.logit_scale + self.logit_bias).softmax(1)
-        if not len(self.cuts):
-            return probabilities.argmax(1), probabilities
-        grades = torch.arange(probabilities.shape[1], device=inputs.device)
-        expected = (probabilities * grades).sum(1, keepdim=True)
-        return (expected > self.cuts).sum(1), probabilities
+        return self._decide(probabilities), probabilities
+
+    def _decide(self, probabilities: Tensor) -> Tensor:
+        if len(self.cuts):
+            grades = torch.arange(probabilities.shape[1], device=probabilities.device)
+            return ((probabilities * grades).sum(1, keepdim=True) > self.cuts).sum(1)
+        if self.task.favour == "mae":  # The median.
+            return (probabilities.cumsum(1) < 0.5).sum(1)
+        return probabilities.argmax(1)
 
 
 def describe_head(head: nn.Module) -> list[dict[str, Any]]:

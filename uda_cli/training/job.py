@@ -11,14 +11,16 @@ import torch
 from uda_cli import __version__, console
 from uda_cli.data.feed import Feed
 from uda_cli.errors import TrainingError, listed
-from uda_cli.evaluation.metrics import headline, score
+from uda_cli.evaluation.metrics import NAMES, headline, score
 from uda_cli.model.encoder import build_encoder
 from uda_cli.model.method import build_method
 from uda_cli.model.predictor import Predictor, describe_head
+from uda_cli.registry import METHODS
 from uda_cli.runs import checkpoint, weights
 from uda_cli.runs.folder import RunFolder
 from uda_cli.settings import Settings
-from uda_cli.training.hardware import choose_hardware, exact_inference
+from uda_cli.training import decision
+from uda_cli.training.hardware import choose_hardware
 from uda_cli.training.inputs import Inputs, load_inputs
 from uda_cli.training.loop import Stopped, check_weights, run_steps
 from uda_cli.training.needs import check_encoder
@@ -45,7 +47,8 @@ def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
     torch.manual_seed(settings.train.seed)  # Whatever loading the backbone drew, start alike.
     method = build_method(settings.method, settings.task, encoder, target_count)
     describe_head(method.head)  # Refuse a head that could not be saved, before training it.
-    feed = Feed(inputs.source, inputs.labels, inputs.target, settings, hardware.device)
+    target = inputs.target if METHODS.get(settings.method.name).needs.target else None
+    feed = Feed(inputs.source, inputs.labels, target, settings, hardware.device)
     trainer = Trainer(method, feed, settings.train, hardware)
 
     start = checkpoint.restore(run, trainer, inputs.fingerprints) if resume else 0
@@ -63,7 +66,11 @@ def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
             ) from None
         trainer.finish()
         check_weights(trainer)
-        predictor = hardware.place(Predictor(encoder, method.head, settings.task, settings.images))
+        predictor = hardware.place(
+            Predictor(encoder, method.head, settings.task, settings.images)
+        ).eval()
+        if settings.task.favour == "qwk":
+            decision.fit_cuts(predictor, feed, inputs.target)
         scores = _score_held_out(predictor, feed, inputs)
         seconds = time.monotonic() - started
         inputs.seen.save(run)
@@ -89,6 +96,8 @@ def _announce(settings: Settings) -> None:
     console.say(
         f"Classes:  {listed(task.classes)} ({'ordered' if task.ordinal else 'not ordered'})"
     )
+    if task.ordinal:
+        console.say(f"Decision: favours {NAMES[task.favour]} (--set task.favour=accuracy|qwk|mae)")
     if task.views:
         console.say(f"Views:    {listed(task.views)}")
     console.say(f"Preset:   {images.preset}, at {images.size} px{unaugmented}")
@@ -107,12 +116,8 @@ def _warn_of_empty_classes(inputs: Inputs, settings: Settings) -> None:
 def _score_held_out(predictor: Predictor, feed: Feed, inputs: Inputs) -> dict[str, Any] | None:
     if not len(inputs.held_out):
         return None
-    with exact_inference():
-        batches = feed.in_order(inputs.held_out)
-        predicted = torch.cat(
-            [predictor.eval().from_inputs(images.inputs)[0] for images in batches]
-        )
-    return score(inputs.held_out_labels, predicted.cpu().numpy(), predictor.task)
+    predicted, _ = decision.apply(predictor, feed, inputs.held_out)
+    return score(inputs.held_out_labels, predicted.numpy(), predictor.task)
 
 
 def _report(

@@ -40,6 +40,8 @@ def check_classes(settings: Settings) -> None:
     """Once it is known whether the classes are ordered."""
     name = settings.method.name
     cause = name if METHODS.get(name).needs.ordered_classes else settings.method.needs_order()
+    if settings.task.favour != "accuracy":
+        cause = cause or f"task.favour={settings.task.favour}"
     if cause and not settings.task.ordinal:
         raise InputError(
             f"{cause} needs ordered classes. Pass --ordinal if the labels are grades, "

@@ -28,7 +28,7 @@ class Plan:
     source: list[Item]
     labels: list[int]
     target: list[Item]
-    """Without labels; empty if the method needs no target."""
+    """Without labels; empty if neither the method nor the decision rule needs it."""
 
 
 def make_plan(choices: Choices) -> Plan:
@@ -80,7 +80,8 @@ def make_plan(choices: Choices) -> Plan:
             **settled,
         }
     )
-    return Plan(settings, items, labels, target.items if method.needs.target else [])
+    uses_target = method.needs.target or settings.task.favour == "qwk"
+    return Plan(settings, items, labels, target.items if uses_target else [])
 
 
 def _labelled_source(source: Pool, task: TaskSettings) -> tuple[list[Item], list[int]]:
@@ -99,6 +100,7 @@ def _labelled_source(source: Pool, task: TaskSettings) -> tuple[list[Item], list
 
 def _core_defaults(facts: Facts) -> Defaults:
     return {
+        "task.favour": "qwk" if facts.ordinal else "accuracy",
         "train.balance": 0.5 if facts.ordinal else 0.0,
         # Without a neck, a frozen backbone leaves nothing that adaptation could change.
         "backbone.neck": 256 if facts.backbone.wholly_frozen else 0,

@@ -31,12 +31,13 @@ def _defaults(facts: Facts) -> Defaults:
         scale = 1.0
     elif _BATCH_NORM_FAMILIES.search(backbone.name):
         # ImageNet's features serve photographs as they are, and other images only after change.
-        scale = {"photographs": 0.1, "none": 0.3}.get(facts.preset, 1.0)
+        scale = {"photographs": 0.07, "none": 0.2}.get(facts.preset, 1.0)
     else:
-        scale = 0.15 if backbone.tune_blocks else 0.03
+        scale = 0.1 if backbone.tune_blocks else 0.02
     on_cpu = facts.device == "cpu"
     return {
         "images.size": min(224, max(64, -(-facts.image_side // 32) * 32)),
+        "train.lr": 1.5e-3,
         "train.backbone_lr_scale": scale,
         "train.batch_size": 16 if on_cpu and not backbone.wholly_frozen else 32,
         "train.steps": 600 if on_cpu else 2000,

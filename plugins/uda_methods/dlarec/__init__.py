@@ -9,13 +9,15 @@ from uda_methods.settings import ClassifierSettings
 
 class DLaReCSettings(ClassifierSettings):
     discrepancy: Literal["coral", "mmd", "none"] = Field(
-        "coral", description="The distance between the domains"
+        "mmd", description="The distance between the domains"
     )
-    discrepancy_weight: float = Field(0.2, ge=0, description="The paper's lambda")
+    discrepancy_weight: float = Field(1, ge=0, description="The paper's lambda")
     layers: Annotated[list[Literal["features", "logits"]], CommaSeparated] = Field(
-        ["logits"], min_length=1, description="Where it is measured: features, logits or both"
+        ["features", "logits"],
+        min_length=1,
+        description="Where it is measured: features, logits or both",
     )
-    ramp: float = Field(0, ge=0, le=1, description="Share of the run over which lambda rises")
+    ramp: float = Field(0.3, ge=0, le=1, description="Share of the run over which lambda rises")
     batch_norm: Literal["joint", "per-domain"] = Field(
         "joint", description="Normalise the domains as one batch, or each by its own statistics"
     )
@@ -28,16 +30,10 @@ class DLaReCSettings(ClassifierSettings):
 
 
 def _defaults(facts: Facts) -> Defaults:
-    """The paper has one recipe for digits, and this one for pretrained networks."""
-    if not facts.backbone.starts_trained:
-        return {"method.reconstruction": "stem"} if facts.backbone.has_frozen_part else {}
-    return {
-        "method.discrepancy": "mmd",
-        "method.discrepancy_weight": 1.0,
-        "method.layers": ["features", "logits"],
-        "method.reconstruction": "stem",
-        "method.dropout": 0.1,
-    }
+    """As in the paper, a pretrained network rebuilds its stem's output and not the pixels."""
+    if facts.backbone.starts_trained or facts.backbone.has_frozen_part:
+        return {"method.reconstruction": "stem", "method.dropout": 0.1}
+    return {}
 
 
 PLUGIN = MethodPlugin(
