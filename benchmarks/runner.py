@@ -60,7 +60,7 @@ def run(name: str, job: Job, data: Path, keep: Path | None = None) -> None:
 
 
 def table(rows: Iterable[Row], jobs: list[Job], measure: str) -> str:
-    """Markdown: mean, standard deviation and number of seeds, in percent."""
+    """Markdown: mean, standard deviation and number of seeds, in hundredths."""
     rows = list(rows)
     tasks, models = (dict.fromkeys(getattr(job, key) for job in jobs) for key in ("task", "model"))
 
