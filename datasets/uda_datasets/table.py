@@ -50,6 +50,9 @@ def read(query: Query[TableSettings]) -> Listing:
         parts[split].append(record)
     for split, skipped in nameless:
         parts[split if split in parts else next(iter(parts))].append(skipped)
+    strange = [name for name in parts if not SPLIT_NAME.fullmatch(plain(name))]
+    if 0 < len(strange) < len(parts):  # Perhaps slips, whose rows @train would pass over.
+        notes.append(f"some rows have the split {listed(map(repr, strange))}")
     return Listing(
         dict(parts),
         site=query.path.parent,

@@ -24,7 +24,7 @@ def classes(labels, **task):
         (["1", "0.5", "0", "0.50"], ["0", "0.5", "1"]),
         (["1", "0,5", "0", "0.5"], ["0", "0.5", "1"]),
         (["c10", "c9", "Dog", "ant"], ["ant", "c9", "c10", "Dog"]),
-        (["0", None, "NA", "nan", "?", "1"], ["0", "1"]),
+        (["0", None, "NA", "nan", "?", "#DIV/0!", "1"], ["0", "1"]),
         (["none", "mild"], ["mild", "none"]),
     ],
 )
@@ -44,6 +44,12 @@ def test_classes_are_found_in_order(labels, expected):
 def test_an_order_is_never_guessed(labels, message):
     with pytest.raises(InputError, match=message):
         classes(labels, ordinal=True)
+
+
+def test_a_stray_word_among_numbers_is_not_made_a_class():
+    with pytest.raises(InputError, match="'about 2'"):
+        classes(["0", "1", "2", "about 2"])
+    assert classes(["0", "1", "2", "other", "other"]) == ["0", "1", "2", "other"]
 
 
 def test_given_classes_and_dropped_labels_settle_the_order():

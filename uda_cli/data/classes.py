@@ -44,7 +44,9 @@ def classes_of(pool: Pool, task: TaskSettings) -> list[str]:
     if repeated := [name for name, count in Counter(classes).items() if count > 1]:
         raise InputError(f"--classes lists {listed(repeated)} twice. List each class once.")
     if not classes:
-        classes = find_classes(present_labels(pool.items, task))
+        labels = present_labels(pool.items, task)
+        classes = find_classes(labels)
+        _check_no_stray_label(labels)
         if task.ordinal:
             _check_order_is_known(classes)
     if len(classes) > MAX_CLASSES:
@@ -84,6 +86,16 @@ def labelled_items(pool: Pool, task: TaskSettings) -> tuple[list[Item], list[int
         )
         console.say(f"{pool.name}: left out {listed(counts)}")
     return kept, [number[item.label] for item in kept]
+
+
+def _check_no_stray_label(labels: Counter[str]) -> None:
+    """Among numbers, a word that occurs once is a slip or a remark far more often than a class."""
+    words = [label for label in labels if as_number(name_key(label)) is None]
+    if words and 2 * len(words) < len(labels) and all(labels[word] == 1 for word in words):
+        raise InputError(
+            f"The labels are numbers, except for {listed(map(repr, words))}. Correct that, leave "
+            "it out with --set task.drop_labels=LABEL, or list all the classes with --classes."
+        )
 
 
 def _check_order_is_known(classes: Sequence[str]) -> None:

@@ -4,7 +4,15 @@ import re
 import unicodedata
 from decimal import Decimal
 
-BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "?", "-", "--", "\N{EN DASH}"})
+BLANKS = frozenset(("", "na", "n/a", "nan", "null", "<na>", "?", "-", "--", "\N{EN DASH}")) | {
+    "#n/a",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#name?",
+    "#num!",
+    "#null!",
+}
 """The keys of what people and programs write for "no value"."""
 
 _NUMBER = re.compile(r"[+-]?\d{1,24}([.,]\d{1,18})?([eE][+-]?0+)?")
