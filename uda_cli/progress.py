@@ -22,11 +22,10 @@ class Progress:
     """Counts units of work, and shows their rate and the time left."""
 
     def __init__(self, title: str, total: int, done: int = 0) -> None:
-        self.title, self.total, self.done = title, total, done
+        self.total, self.done = total, done
         self.detail = ""
-        self._images = 0
-        self._first = done
-        self._started = self._shown = time.monotonic()
+        self._shown = time.monotonic()
+        self.begin(title)
         self._live = Live(console=console.stderr, transient=True, auto_refresh=False)
         self._has_bar = console.stderr.is_interactive
 
@@ -39,6 +38,11 @@ class Progress:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._live.stop()
+
+    def begin(self, title: str) -> None:
+        """Start a phase, whose rate is measured afresh."""
+        self.title, self._first, self._images = title, self.done, 0
+        self._started = time.monotonic()
 
     def advance(self, images: int = 1, units: int = 1) -> None:
         self.done += units

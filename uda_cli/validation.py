@@ -36,13 +36,14 @@ def validate(choices: Mapping[str, Any]) -> Settings:
     """Check everything. What was not chosen takes a plain default, not yet one from the facts."""
     tables = into_tables(choices, [*CORE_SECTIONS, "backbone", "method"])
     method = {"name": defaults.METHOD} | tables["method"]
+    backbone = default_backbone(tables["backbone"], tiny_images=False)
     return Settings(
         source=validate_input("source", tables["source"]),
         target=validate_input("target", tables["target"]),
         task=validate_table(TaskSettings, "task", tables["task"]),
         images=validate_table(ImageSettings, "images", tables["images"]),
         augment=validate_table(AugmentSettings, "augment", tables["augment"]),
-        backbone=validate_backbone({"name": defaults.BACKBONE} | tables["backbone"]),
+        backbone=validate_backbone({"name": backbone} | tables["backbone"]),
         method=validate_table(METHODS.get(str(method["name"])).settings, "method", method),
         train=validate_table(TrainSettings, "train", tables["train"]),
     )
@@ -61,6 +62,18 @@ def into_tables(choices: Mapping[str, Any], sections: list[str]) -> dict[str, di
             raise InputError(f"There is no setting '{name}': '{section}' is not a section. {hint}")
         tables[section][key] = value
     return tables
+
+
+def default_backbone(keys: Collection[str], *, tiny_images: bool) -> str:
+    """The one that suits the images, unless only the other has the settings that were chosen."""
+    suited, other = defaults.BACKBONE, defaults.TINY_IMAGE_BACKBONE
+    if tiny_images:
+        suited, other = other, suited
+
+    def takes_keys(name: str) -> bool:
+        return set(keys) <= set(BACKBONES.get(backbone_plugin_name(name)).settings.model_fields)
+
+    return other if "name" not in keys and not takes_keys(suited) and takes_keys(other) else suited
 
 
 def validate_backbone(table: Mapping[str, Any]) -> BackboneSettings:

@@ -91,6 +91,11 @@ def test_another_method_or_preset_replaces_what_the_file_chose_for_the_old_one(t
     assert "ladder" not in saved_settings("next")["method"]
 
 
+def test_a_backbones_own_setting_needs_no_name(train):
+    train("--set", "backbone.width=4")
+    assert saved_settings("run")["backbone"].items() >= {"name": "digit-net", "width": 4}.items()
+
+
 def test_a_broken_settings_file_names_the_line(train):
     Path("mine.toml").write_text("[train]\nsteps = = 4\n")
     assert "line 2" in train("--config", "mine.toml", status=2).err

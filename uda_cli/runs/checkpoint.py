@@ -7,7 +7,7 @@ from uda_cli.runs.tensors import load_tensors, save_tensors
 from uda_cli.training.trainer import Trainer
 
 
-def save(run: RunFolder, trainer: Trainer, step: int, fingerprints: dict[str, str]) -> None:
+def save(run: RunFolder, trainer: Trainer, fingerprints: dict[str, str], step: int) -> None:
     card = {"step": step, "data": fingerprints, "settings": run.saved_choices()}
     save_tensors(run.checkpoint, trainer.state(), card)
 

@@ -29,6 +29,10 @@ class Inputs:
     fingerprints: dict[str, str]
     """Hashes of the images and labels that training depends on."""
 
+    @property
+    def target_count(self) -> int:
+        return len(self.target or ())
+
 
 def load_inputs(plan: Plan, encoder: Encoder, hardware: Hardware) -> Inputs:
     settings = plan.settings

@@ -30,6 +30,8 @@ def run_steps(
     with Progress("Training", train.steps, start) as progress, _stop_requests() as stop:
         for step in range(start, train.steps):
             span, served, done = trainer.span_at(step), trainer.feed.served, step + 1
+            if progress.title != span.stage.name:
+                progress.begin(span.stage.name)
             window.append(trainer.step(step))
             due = stop.is_set() or time.monotonic() - saved >= train.checkpoint_seconds
             # Reading losses waits for the device, so they are read a window at a time.
@@ -38,7 +40,6 @@ def run_steps(
                 window.clear()
                 log({"step": done, "stage": span.stage.name, **means})
                 progress.detail = "  ".join(f"{name} {mean:.3g}" for name, mean in means.items())
-            progress.title = span.stage.name
             progress.advance(trainer.feed.served - served)
             if due and done < train.steps:
                 check_weights(trainer)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from uda_cli import console, defaults
-from uda_cli.choices import Choices, dotted
+from uda_cli.choices import Choices, dotted, table
 from uda_cli.data.classes import classes_of, labelled_items
 from uda_cli.data.decode import dimensions
 from uda_cli.data.names import name_key
@@ -17,7 +17,7 @@ from uda_cli.presets import PRESETS
 from uda_cli.registry import BACKBONES, METHODS, backbone_plugin_name
 from uda_cli.settings import Settings, TaskSettings
 from uda_cli.training.needs import check_classes, check_inputs
-from uda_cli.validation import validate
+from uda_cli.validation import default_backbone, validate
 
 _SIZE_SAMPLE = 25
 
@@ -130,8 +130,5 @@ def _backbone_name(told: Settings, choices: Choices, image_side: int) -> str:
         return told.backbone.name
     side = told.images.size if "images.size" in choices else image_side
     tiny = side <= defaults.TINY_IMAGE_SIDE or told.images.preset == "digits"
-    keys = {key.removeprefix("backbone.") for key in choices if key.startswith("backbone.")}
-    fits = keys <= set(BACKBONES.get(defaults.TINY_IMAGE_BACKBONE).settings.model_fields)
-    if tiny and fits and not told.backbone.has_frozen_part:
-        return defaults.TINY_IMAGE_BACKBONE
-    return defaults.BACKBONE
+    tiny = tiny and not told.backbone.has_frozen_part
+    return default_backbone(table(choices, "backbone"), tiny_images=tiny)
