@@ -148,6 +148,13 @@ def test_the_disc_fills_the_square_however_it_was_framed(size, box, background):
     assert lit.mean() == pytest.approx(np.pi / 4, abs=0.04)
 
 
+def test_a_halo_beside_the_disc_is_cropped_off():
+    image = photograph((900, 600), (150, 0, 750, 600))
+    image.paste((20, 12, 8), (750, 150, 860, 450))
+    lit = seen(encoded(image), 64, field_of_view=True)[..., 0] > 110
+    assert lit.mean() == pytest.approx(np.pi / 4, abs=0.04)
+
+
 def test_a_clipped_disc_stays_round():
     lit = (
         seen(encoded(photograph((900, 480), (150, -60, 750, 540))), 100, field_of_view=True)[..., 0]

@@ -124,6 +124,13 @@ def test_dlarec_losses_follow_the_ladder_by_hand():
     )
 
 
+def test_dlarec_losses_do_not_grow_with_the_size_of_a_networks_activations():
+    trainer = ready("dlarec", reconstruction="stem")
+    with torch.no_grad():
+        trainer.method.encoder.backbone.blocks[0][1].weight *= 100
+    assert trainer.method.reconstruct(trainer.feed.batch(0))["reconstruction"] < 1.5
+
+
 def test_dlarec_without_the_ladder_decodes_from_the_top_stage_alone():
     trainer = ready("dlarec", ladder=False)
     dlarec = trainer.method.eval()

@@ -5,6 +5,7 @@ from PIL import Image, ImageFilter
 
 _PREVIEW_SIDE = 256
 _ABOVE_BACKGROUND = 10
+_HALO = 0.15  # Of the disc's brightness.
 
 
 def crop_field_of_view(image: Image.Image) -> Image.Image:
@@ -38,7 +39,10 @@ def _lit_box(image: Image.Image) -> tuple[int, int, int, int] | None:
     preview = np.atleast_3d(np.asarray(image.reduce(factor).filter(ImageFilter.BoxBlur(1))))
     # The corners lie outside the disc however the frame was cut; the median ignores a label in one.
     corners = preview[[0, 0, -1, -1], [0, -1, 0, -1]]
-    lit = (preview > np.median(corners, axis=0) + _ABOVE_BACKGROUND).any(axis=2)
+    light = (preview - np.median(corners, axis=0)).max(axis=2)
+    lit = light > _ABOVE_BACKGROUND
+    if lit.any() and image.width > 1.2 * image.height:  # A wide frame has room for a halo.
+        lit &= light > _HALO * np.median(light[lit])
     # Burnt-in text lights a few pixels of a row or column; the disc lights many.
     rows, columns = (np.flatnonzero(lit.mean(axis=axis) > 0.05) for axis in (1, 0))
     if not (rows.size and columns.size):

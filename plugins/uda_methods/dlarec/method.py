@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from uda_cli.nn import Batch, Grid, Images, Losses, Method, Setup, Stage, Update
+from uda_cli.nn import Batch, Grid, Images, Losses, Method, Setup, Stage, Update, full_precision
 from uda_methods.classification import classification_loss
 from uda_methods.discrepancy import coral, mmd
 from uda_methods.dlarec import DLaReCSettings
@@ -49,10 +49,10 @@ class DLaReC(Method[DLaReCSettings]):
     def reconstruct(self, batch: Batch) -> Losses:
         maps, goal = self._maps_and_goal(batch.target)
         rebuilt, estimates = self.decoder(maps)
-        losses = {"reconstruction": F.mse_loss(rebuilt, goal)}
+        losses = {"reconstruction": _error(rebuilt, goal)}
         # The middle stages only. A target that took gradients could shrink to meet its estimate.
         middle = zip(estimates[1:], maps[1:-1], strict=True)
-        if errors := [F.mse_loss(estimate, actual.detach()) for estimate, actual in middle]:
+        if errors := [_error(estimate, actual.detach()) for estimate, actual in middle]:
             losses["perceptual"] = self.settings.perceptual_weight * sum(errors[1:], errors[0])
         if self.settings.reconstruction == "stem":
             losses["viewer"] = F.mse_loss(self.viewer(rebuilt.detach()), batch.target.pixels)
@@ -90,3 +90,12 @@ class DLaReC(Method[DLaReCSettings]):
         if self.settings.reconstruction == "stem":
             return maps[1:], maps[0].detach()
         return maps, images.pixels
+
+
+@full_precision
+def _error(estimate: Tensor, goal: Tensor) -> Tensor:
+    """The mean squared error, relative to the goal's power where that exceeds 1.
+
+    Some pretrained networks have such large activations that it would drown the other losses.
+    """
+    return F.mse_loss(estimate, goal) / goal.square().mean().clamp(min=1)
