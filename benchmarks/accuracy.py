@@ -56,7 +56,11 @@ TABLES = {
     "fundus": jobs(
         {"ODIR to DeepDRiD": (ODIR, DEEPDRID)},
         "--ordinal --preset fundus --backbone resnet18 --image-size 128 --steps 600 --method ",
-        {"source-only": "source-only", "rcg": "rcg"},
+        {
+            "source-only": "source-only",
+            "rcg": "rcg",
+            "rcg, joint batch norm": "rcg --set method.batch_norm=joint",
+        },
     ),
 }
 

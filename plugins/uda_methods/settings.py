@@ -1,10 +1,15 @@
 """Settings that several methods share. Like the descriptions, this needs no torch."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from uda_cli.api import MethodSettings
+
+BatchNorm = Annotated[
+    Literal["joint", "per-domain"],
+    Field(description="Normalise the domains as one batch, or each by its own statistics"),
+]
 
 
 class ClassifierSettings(MethodSettings):

@@ -48,6 +48,7 @@ ABLATIONS = [
     ("rcg", {"sigmas": 3, "adversarial": 0}),
     ("rcg", {"loss": "wasserstein"}),
     ("rcg", {"prior": "gaussian", "merge": "average"}),
+    ("rcg", {"batch_norm": "joint"}),
     ("rcg", {"networks": "mirror"}),
 ]
 

@@ -24,14 +24,15 @@ def test_the_finished_weights_are_the_average_over_the_horizon():
     torch.testing.assert_close(trainer.method.head.weight, expected)
 
 
-def test_batch_norm_statistics_are_measured_anew_for_the_averaged_weights():
-    trainer = tiny_trainer(SMALL | {"train.lr": 0.05, "train.average": 1})
+@pytest.mark.parametrize(("method", "domain"), [("source-only", "source"), ("rcg", "target")])
+def test_batch_norm_statistics_are_measured_anew_for_the_averaged_weights(method, domain):
+    trainer = tiny_trainer(SMALL | {"method.name": method, "train.lr": 0.05, "train.average": 1})
     for step in range(4):
         trainer.step(step)
     trainer.finish()
     backbone = trainer.method.encoder.backbone
     convolution, norm, _ = backbone.blocks[0]
-    inputs = torch.cat([trainer.feed.batch(step).source.inputs for step in range(4, 8)])
+    inputs = torch.cat([getattr(trainer.feed.batch(step), domain).inputs for step in range(4, 8)])
     expected = convolution(backbone.normalise(inputs)).mean((0, 2, 3))
     torch.testing.assert_close(norm.running_mean, expected, atol=1e-5, rtol=1e-3)
 

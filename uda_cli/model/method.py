@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import torch
 from torch import Tensor, nn
 
 from uda_cli.data.batch import Batch, Images
@@ -69,6 +70,10 @@ class Method(nn.Module, Generic[M]):
     fixed and read no value back to the host, and all state must be parameters or buffers.
     """
 
+    per_domain_norm = False
+    """Whether batch norm sees each domain alone. The finished model then has the target's
+    statistics; otherwise it has those of all that the method trains on."""
+
     def __init__(self, setup: Setup[M]) -> None:
         super().__init__()
         self.settings = setup.settings
@@ -80,6 +85,12 @@ class Method(nn.Module, Generic[M]):
         """Class logits."""
         return self.head(self.encoder(inputs))
 
+    def features(self, batch: Batch) -> Tensor:
+        """The source's features, then the target's."""
+        if self.per_domain_norm:
+            return torch.cat([self.encoder(each.inputs) for each in (batch.source, batch.target)])
+        return self.encoder(batch.inputs)
+
     def losses(self, batch: Batch) -> Losses:
         raise NotImplementedError(f"{type(self).__name__} defines neither losses nor stages")
 
@@ -89,10 +100,6 @@ class Method(nn.Module, Generic[M]):
     def at_backbone_rate(self) -> Sequence[nn.Module]:
         """The modules whose learning rate `train.backbone_lr_scale` scales."""
         return [self.encoder.backbone]
-
-    def normalisation_inputs(self, batch: Batch) -> Tensor:
-        """What the finished model's batch-norm statistics are taken from."""
-        return batch.inputs if batch.has_target else batch.source.inputs
 
     def reconstructions(self, domains: Mapping[str, Images]) -> dict[str, Grid]:
         """Pictures by file name, if the plugin says that it `reconstructs`.

@@ -46,9 +46,9 @@ class Predictor(nn.Module):
     def from_inputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.head(self.encoder(inputs))
         probabilities = (logits * self.logit_scale + self.logit_bias).softmax(1)
-        return self._decide(probabilities), probabilities
+        return self.decide(probabilities), probabilities
 
-    def _decide(self, probabilities: Tensor) -> Tensor:
+    def decide(self, probabilities: Tensor) -> Tensor:
         if len(self.cuts):
             grades = torch.arange(probabilities.shape[1], device=probabilities.device)
             return ((probabilities * grades).sum(1, keepdim=True) > self.cuts).sum(1)

@@ -2,25 +2,24 @@
 
 import time
 from functools import partial
-from typing import Any
 
 import torch
 
 from uda_cli import console
 from uda_cli.data.feed import Feed
 from uda_cli.errors import TrainingError
-from uda_cli.evaluation.metrics import headline, score
+from uda_cli.evaluation.metrics import headline
 from uda_cli.model.encoder import build_encoder
 from uda_cli.model.method import build_method
-from uda_cli.model.predictor import Predictor, describe_head
+from uda_cli.model.predictor import describe_head
 from uda_cli.registry import METHODS
 from uda_cli.runs import checkpoint, weights
 from uda_cli.runs.folder import RunFolder
-from uda_cli.settings import Settings
-from uda_cli.training import decision, summary
+from uda_cli.training import summary
+from uda_cli.training.finish import finish
 from uda_cli.training.hardware import choose_hardware
 from uda_cli.training.inputs import Inputs, load_inputs
-from uda_cli.training.loop import Stopped, check_weights, run_steps
+from uda_cli.training.loop import Stopped, run_steps
 from uda_cli.training.needs import check_encoder
 from uda_cli.training.plan import Plan
 from uda_cli.training.trainer import Trainer
@@ -39,8 +38,7 @@ def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
             raise TrainingError(
                 f"Stopped after step {stop}. Continue with: uda train --resume --out {run.quoted}"
             ) from None
-        predictor = _finish(trainer, inputs, settings)
-        scores = _score_held_out(predictor, trainer.feed, inputs)
+        predictor, scores = finish(trainer, inputs, settings)
         seconds = time.monotonic() - started
         inputs.seen.save(run)
         run.write_report(summary.report(settings, inputs, scores, seconds))
@@ -67,21 +65,3 @@ def _set_up(plan: Plan) -> tuple[Trainer, Inputs]:
     target = inputs.target if METHODS.get(settings.method.name).needs.target else None
     feed = Feed(inputs.source, inputs.labels, target, settings, hardware.device)
     return Trainer(method, feed, settings.train, hardware), inputs
-
-
-def _finish(trainer: Trainer, inputs: Inputs, settings: Settings) -> Predictor:
-    trainer.finish()
-    check_weights(trainer)
-    method = trainer.method
-    predictor = Predictor(method.encoder, method.head, settings.task, settings.images)
-    trainer.hardware.place(predictor).eval()
-    if settings.task.favour == "qwk":
-        decision.fit_cuts(predictor, trainer.feed, inputs.target)
-    return predictor
-
-
-def _score_held_out(predictor: Predictor, feed: Feed, inputs: Inputs) -> dict[str, Any] | None:
-    if not len(inputs.held_out):
-        return None
-    predicted, _ = decision.apply(predictor, feed, inputs.held_out)
-    return score(inputs.held_out_labels, predicted.numpy(), predictor.task)

@@ -16,7 +16,6 @@ from uda_cli.training.hardware import Hardware
 from uda_cli.training.optimiser import build_optimiser, set_rates
 from uda_cli.training.timeline import Span, timeline
 
-_NORMALISATION_BATCHES = 24
 _BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
 
 
@@ -37,9 +36,10 @@ class Trainer:
     def step(self, step: int) -> Losses:
         """Train on one batch. Nothing is read back from the device."""
         span = self.span_at(step)
-        batch = self.feed.batch(step)
         if step == span.steps.start:
+            torch.manual_seed(self.train.seed + step)
             self._open(span)
+        batch = self.feed.batch(step)
         set_rates(self.optimiser, step, self.train)
         losses: Losses = {}
         for update in span.stage.updates:
@@ -55,16 +55,26 @@ class Trainer:
         """Adopt the averaged weights, and measure batch-norm statistics that match them."""
         for weight, average in zip(self.weights, self.average, strict=True):
             weight.copy_(average)
-        predicting = [*self.method.encoder.modules(), *self.method.head.modules()]
-        norms = [m for m in predicting if isinstance(m, _BATCH_NORMS) and m.training]
+        if self.method.per_domain_norm:
+            self.measure_norms(lambda batch: batch.target.inputs)
+        else:
+            self.measure_norms(
+                lambda batch: batch.inputs if batch.has_target else batch.source.inputs
+            )
+
+    @torch.no_grad()
+    def measure_norms(self, inputs: Callable[[Batch], Tensor], batches: int = 24) -> None:
+        """Replace the trainable batch-norm statistics, and leave the method in evaluation mode."""
+        predicting = [*self.method.train().encoder.modules(), *self.method.head.modules()]
+        momenta = {m: m.momentum for m in predicting if isinstance(m, _BATCH_NORMS) and m.training}
         self.method.eval()
-        for count in range(min(_NORMALISATION_BATCHES, self.train.steps) if norms else 0):
-            for norm in norms:
+        for count in range(min(batches, self.train.steps) if momenta else 0):
+            for norm in momenta:
                 norm.train().momentum = 1 / (count + 1)
-            batch = self.feed.batch(self.train.steps + count)
             with self.hardware.autocast():
-                self.method(self.method.normalisation_inputs(batch))
-        self.method.eval()
+                self.method(inputs(self.feed.batch(self.train.steps + count)))
+        for norm, momentum in momenta.items():
+            norm.eval().momentum = momentum
 
     def state(self) -> dict[str, Tensor]:
         """All that a later step depends on, beside the settings and the data."""
@@ -110,6 +120,8 @@ class Trainer:
 
     def _over_target(self, function: Callable[[Tensor], Tensor]) -> Tensor:
         assert self.feed.target is not None, "the method declares Needs(target=False)"
+        if self.method.per_domain_norm:
+            self.measure_norms(lambda batch: batch.target.inputs, batches=8)
         self.method.eval()
         with self.hardware.autocast():
             outputs = [function(images.inputs) for images in self.feed.in_order(self.feed.target)]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from uda_cli.api import CommaSeparated, Defaults, Facts, MethodPlugin, Needs
-from uda_methods.settings import ClassifierSettings
+from uda_methods.settings import BatchNorm, ClassifierSettings
 
 
 class DLaReCSettings(ClassifierSettings):
@@ -18,9 +18,7 @@ class DLaReCSettings(ClassifierSettings):
         description="Where it is measured: features, logits or both",
     )
     ramp: float = Field(0.3, ge=0, le=1, description="Share of the run over which lambda rises")
-    batch_norm: Literal["joint", "per-domain"] = Field(
-        "joint", description="Normalise the domains as one batch, or each by its own statistics"
-    )
+    batch_norm: BatchNorm = "joint"
     reconstruction: Literal["pixels", "stem", "none"] = Field(
         "pixels", description="What the decoder rebuilds"
     )

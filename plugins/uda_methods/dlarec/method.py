@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -20,6 +19,7 @@ class DLaReC(Method[DLaReCSettings]):
     def __init__(self, setup: Setup[DLaReCSettings]) -> None:
         super().__init__(setup)
         settings, stages, image = self.settings, self.encoder.stages, self.encoder.image
+        self.per_domain_norm = settings.batch_norm == "per-domain"
         self.decoder: nn.Module = nn.Identity()
         self.viewer: nn.Module = nn.Identity()
         last: nn.Module = ToPixels(stages[0], image)
@@ -43,9 +43,6 @@ class DLaReC(Method[DLaReCSettings]):
     def at_backbone_rate(self) -> Sequence[nn.Module]:
         return [self.encoder.backbone, self.decoder]
 
-    def normalisation_inputs(self, batch: Batch) -> Tensor:
-        return batch.inputs if self.settings.batch_norm == "joint" else batch.target.inputs
-
     def reconstruct(self, batch: Batch) -> Losses:
         maps, goal = self._maps_and_goal(batch.target)
         rebuilt, estimates = self.decoder(maps)
@@ -60,10 +57,7 @@ class DLaReC(Method[DLaReCSettings]):
 
     def classify_and_align(self, batch: Batch) -> Losses:
         settings, count = self.settings, len(batch.source)
-        if settings.batch_norm == "joint":
-            features = self.encoder(batch.inputs)
-        else:
-            features = torch.cat([self.encoder(x.inputs) for x in (batch.source, batch.target)])
+        features = self.features(batch)
         logits = self.head(features)
         losses = {
             "classification": classification_loss(logits[:count], batch.labels, settings).mean()

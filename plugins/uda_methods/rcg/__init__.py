@@ -4,7 +4,7 @@ from typing import Literal
 from pydantic import Field
 
 from uda_cli.api import MethodPlugin, Needs
-from uda_methods.settings import SelfTrainingSettings
+from uda_methods.settings import BatchNorm, SelfTrainingSettings
 
 
 class RCGSettings(SelfTrainingSettings):
@@ -24,6 +24,7 @@ class RCGSettings(SelfTrainingSettings):
     adversarial: float = Field(
         0.01, ge=0, description="The paper's theta; 0 removes the discriminators"
     )
+    batch_norm: BatchNorm = "per-domain"
     networks: Literal["light", "mirror"] = Field(
         "light", description="mirror copies the backbone for style, and decodes at full size"
     )

@@ -24,6 +24,7 @@ class RCG(Method[RCGSettings]):
         super().__init__(setup)
         settings, grades = self.settings, len(self.classes)
         width, size = self.encoder.width, settings.content_size
+        self.per_domain_norm = settings.batch_norm == "per-domain"
         # The content's mean, then the classifier.
         self.head = nn.Sequential(nn.Linear(width, size), nn.Linear(size, grades))
         self.content_log_variance = nn.Linear(width, size)
@@ -59,7 +60,8 @@ class RCG(Method[RCGSettings]):
             labels = torch.cat([labels, self.pseudo.labels[batch.target.index]])
             weights = torch.cat([weights, self.pseudo.weights[batch.target.index]])
 
-        content = self._content(batch.inputs if with_target else batch.source.inputs)
+        features = self.features(batch) if with_target else self.encoder(batch.source.inputs)
+        content = self._content(features)
         logits = self.head[1](
             content.mean
         )  # Each image's own content: its group's tells the label.
@@ -90,7 +92,11 @@ class RCG(Method[RCGSettings]):
         styles = {name: networks[name].style(images).mean for name, images in domains.items()}
         grids = {}
         for name, images in domains.items():
-            own, content, style = networks[name], self._content(images.inputs).mean, styles[name]
+            own, content, style = (
+                networks[name],
+                self.head[0](self.encoder(images.inputs)),
+                styles[name],
+            )
             rows = {"reconstruction": own.decode(content, style)}
             for grade, code in zip(self.classes, self.grade_content, strict=True):
                 rows[f"as grade {grade}"] = own.decode(code.expand_as(content), style)
@@ -104,8 +110,7 @@ class RCG(Method[RCGSettings]):
     def _label(self, now: Round) -> None:
         self.pseudo.refresh(now.over_target(self), now)
 
-    def _content(self, inputs: Tensor) -> Gaussian:
-        features = self.encoder(inputs)
+    def _content(self, features: Tensor) -> Gaussian:
         return Gaussian.from_outputs(
             self.head[0](features), self.content_log_variance(features) - 2
         )
