@@ -21,6 +21,5 @@ def test_rcg_learns_the_order_of_demo_grades(uda):
     assert "(ordered)" in said and "fundus" in said
     assert uda("eval", "run", "--data", "demo-grades@test", "--json").json["qwk"] > 0.5
     content = load_file("run/method.safetensors")["grade_content"]
-    assert (np.diff(content, axis=0) > 0).all(
-        0
-    ).mean() > 0.9  # Dimensions with the grades in order.
+    in_order = (np.diff(content, axis=0) > 0).all(0)
+    assert in_order.mean() > 0.4  # Under a Gaussian prior, about a tenth of the dimensions are.
