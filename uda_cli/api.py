@@ -10,7 +10,7 @@ from uda_cli.data.records import (
     Record,
     Skipped,
 )
-from uda_cli.errors import InputError, listed, suggestion
+from uda_cli.errors import InputError, brief, listed, suggestion
 from uda_cli.plugins import BackbonePlugin, DatasetPlugin, Defaults, Facts, MethodPlugin, Needs
 from uda_cli.section import CommaSeparated, Names, Section, Text
 from uda_cli.settings import BackboneSettings, MethodSettings
@@ -36,6 +36,7 @@ __all__ = [
     "Section",
     "Skipped",
     "Text",
+    "brief",
     "listed",
     "suggestion",
     "unescape_cell",

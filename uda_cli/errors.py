@@ -19,9 +19,16 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(texts[:most]) + rest
 
 
-def suggestion(wrong: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or all of them if none is near."""
+def brief(error: Exception, most: int | None = None) -> str:
+    """A library's error on one line, to quote inside a message."""
+    return " ".join(str(error).split())[:most]
+
+
+def suggestion(wrong: str, known: Iterable[str], otherwise: str | None = None) -> str:
+    """A sentence that offers the nearest known name, or failing that `otherwise` or all of them."""
     by_folded = {name.casefold(): name for name in known}
     if nearest := get_close_matches(wrong.casefold(), by_folded, n=1):
         return f"Did you mean '{by_folded[nearest[0]]}'?"
+    if otherwise is not None:
+        return otherwise
     return f"Choose from: {listed(by_folded.values(), 30)}." if by_folded else "There are none."

@@ -54,7 +54,7 @@ def _move(pixels: Tensor, settings: AugmentSettings, size: int) -> Tensor:
     cos, sin = angle.cos(), angle.sin()
     across = torch.stack([cos, sin], 1) * width[:, None]
     down = torch.stack([shear * cos - sin, shear * sin + cos], 1) * height[:, None]
-    # Summing a row and a column is several times faster on a CPU than affine_grid's product.
+    # An affine grid is the sum of one row and one column.
     steps = torch.linspace(1 / size - 1, 1 - 1 / size, size, device=pixels.device)
     grid = across[..., None, None] * steps + (down[..., None, None] * steps[:, None] + shift)
     if settings.warp:

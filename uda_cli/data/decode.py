@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from uda_cli.data.records import ImageSource, Packed
+from uda_cli.errors import brief
 
 MAX_PIXELS = 200_000_000
 MAX_FILE_BYTES = 2**30
@@ -114,4 +115,4 @@ def _as_unreadable() -> Iterator[None]:
     except UnidentifiedImageError:
         raise Unreadable("not an image in a known format") from None
     except Exception as error:  # Decoders raise many kinds of error on damaged files.
-        raise Unreadable(" ".join(str(error).split()) or type(error).__name__) from error
+        raise Unreadable(brief(error) or type(error).__name__) from error

@@ -74,6 +74,7 @@ def list_pool(
     Records come with their images in the order of `views`, which the first SPEC decides if None.
     """
     pool = Pool(", ".join(settings.spec), None if views is None else tuple(views))
+    earlier: set[tuple[str, ...]] = set()
     for text in settings.spec:
         spec = parse_spec(text)
         listing = _ask_plugin(spec, settings, labelled)
@@ -85,9 +86,10 @@ def list_pool(
         site = str(place.resolve()) if (place := listing.site or spec.path) else spec.plugin
         parts = _chosen_parts(text, spec, listing, for_training)
         items = _items(text, listing, parts, site, order, labelled)
-        if pool.items:  # SPECs may overlap.
-            earlier = set(map(_place, pool.items))
-            items = [item for item in items if _place(item) not in earlier]
+        if len(settings.spec) > 1:  # SPECs may overlap.
+            places = list(map(_place, items))
+            items = [item for item, at in zip(items, places, strict=True) if at not in earlier]
+            earlier.update(places)
         pool.items += items
         pool.pinned |= listing.pinned
         pool.parts += [name for name in listing.parts if name and name not in pool.parts]

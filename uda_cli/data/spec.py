@@ -46,8 +46,8 @@ def not_found(path: Path) -> str:
     """Say that a path is missing, and offer a name beside it or a plugin of a similar name."""
     beside = [other.name for other in path.parent.glob("*")]
     plugins = DATASETS.names() if len(path.parts) == 1 else []
-    hint = suggestion(path.name, [*beside, *plugins])
-    return f"{path} does not exist." + (f" {hint}" if hint.startswith("Did") else "")
+    hint = suggestion(path.name, [*beside, *plugins], otherwise="")
+    return f"{path} does not exist. {hint}".rstrip()
 
 
 def check_outside(pictures: Path, specs: Iterable[str]) -> None:

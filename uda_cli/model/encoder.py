@@ -95,6 +95,12 @@ def build_encoder(
     return Encoder(backbone, settings, image)
 
 
+def training_norms(*networks: nn.Module) -> list[nn.BatchNorm1d | nn.BatchNorm2d]:
+    """The batch norms that are in training mode, which a frozen part's never are."""
+    modules = (module for network in networks for module in network.modules())
+    return [m for m in modules if isinstance(m, nn.BatchNorm1d | nn.BatchNorm2d) and m.training]
+
+
 def _count_frozen(settings: BackboneSettings, blocks: int) -> int:
     if not settings.tune_blocks:
         return blocks if settings.frozen else 0

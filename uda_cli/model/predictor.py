@@ -33,7 +33,7 @@ class Predictor(nn.Module):
     ) -> None:
         super().__init__()
         self.encoder, self.task, self.images = encoder, task, images
-        self.head = nn.Sequential(*(layer for layer in head.modules() if not _is_chain(layer)))
+        self.head = nn.Sequential(*_layers(head))
         self.register_buffer("logit_scale", torch.ones(()))
         self.register_buffer("logit_bias", torch.zeros(len(task.classes)))
         # Thresholds on the expected grade, if the decision has any.
@@ -41,12 +41,12 @@ class Predictor(nn.Module):
 
     def forward(self, stored: Tensor) -> tuple[Tensor, Tensor]:
         """The class and the probabilities of each preprocessed uint8 image."""
-        return self.from_inputs(self.encoder.prefix(centre(stored, self.images)))
-
-    def from_inputs(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self.head(self.encoder(inputs))
-        probabilities = (logits * self.logit_scale + self.logit_bias).softmax(1)
+        probabilities = self.probabilities(self.encoder.prefix(centre(stored, self.images)))
         return self.decide(probabilities), probabilities
+
+    def probabilities(self, inputs: Tensor) -> Tensor:
+        logits = self.head(self.encoder(inputs))
+        return (logits * self.logit_scale + self.logit_bias).softmax(1)
 
     def decide(self, probabilities: Tensor) -> Tensor:
         if len(self.cuts):
@@ -58,7 +58,7 @@ class Predictor(nn.Module):
 
 
 def describe_head(head: nn.Module) -> list[dict[str, Any]]:
-    layers = [layer for layer in head.modules() if not _is_chain(layer)]
+    layers = _layers(head)
     if strange := [type(layer).__name__ for layer in layers if type(layer) not in _HEAD_LAYERS]:
         known = ", ".join(kind.__name__ for kind in _HEAD_LAYERS)
         raise InputError(
@@ -82,5 +82,5 @@ def build_head(description: list[dict[str, Any]]) -> nn.Module:
     )
 
 
-def _is_chain(module: nn.Module) -> bool:
-    return type(module) is nn.Sequential
+def _layers(head: nn.Module) -> list[nn.Module]:
+    return [layer for layer in head.modules() if type(layer) is not nn.Sequential]

@@ -12,7 +12,7 @@ import tomli_w
 
 from uda_cli import choices, console
 from uda_cli.data.spec import not_found
-from uda_cli.errors import InputError
+from uda_cli.errors import InputError, brief
 from uda_cli.files import PARTIAL, check_output, check_text_names, write_whole
 from uda_cli.settings import Settings
 
@@ -137,7 +137,7 @@ def reading(file: Path) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        reason = " ".join(str(error).split())[:200]
+        reason = brief(error, 200)
         raise InputError(
             f"{file} is missing or damaged ({reason}). Copy the run again, or train it anew."
         ) from error

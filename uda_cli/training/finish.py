@@ -32,7 +32,7 @@ def finish(
         # Rows are in the order of their hashes, so the first few are a fair sample.
         batches = trainer.feed.in_order(replace(domain, rows=domain.rows[:most]))
         with exact_inference():
-            return torch.cat([predictor.from_inputs(images.inputs)[1] for images in batches])
+            return torch.cat([predictor.probabilities(images.inputs) for images in batches])
 
     finished = {name: value.clone() for name, value in method.named_buffers()}
     if method.per_domain_norm:  # Source images are judged under the source's own statistics.

@@ -1,6 +1,7 @@
 """Computes the encoder's frozen part once for a store, and keeps it in the cache."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import torch
@@ -39,5 +40,5 @@ def frozen_outputs(
     )
     recipe = (store.key, backbone, encoder.frozen_blocks, settings.images.size, hardware.precision)
     weights = (w.cpu().numpy().tobytes() for w in encoder.backbone.state_dict().values())
-    path = cache.entry("features", [repr(recipe).encode(), *weights])
+    path = cache.entry("features", chain([repr(recipe).encode()], weights))
     return cache.array(path, (len(store.pixels), *compute(0, 1).shape[1:]), np.float16, rows)

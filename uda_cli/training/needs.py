@@ -50,7 +50,7 @@ def check_classes(settings: Settings) -> None:
 
 
 def check_encoder(settings: Settings, encoder: "Encoder") -> None:
-    from torch import nn
+    from uda_cli.model.encoder import training_norms
 
     name, backbone = settings.method.name, settings.backbone.name
     needs = METHODS.get(name).needs
@@ -64,8 +64,7 @@ def check_encoder(settings: Settings, encoder: "Encoder") -> None:
             f"{name} needs the outputs of a backbone's stages, and {backbone} does not divide "
             "into any. Choose a ResNet, a VGG or a ViT."
         )
-    norms = (nn.BatchNorm1d, nn.BatchNorm2d)
-    if needs.batch_norm and not any(isinstance(m, norms) and m.training for m in encoder.modules()):
+    if needs.batch_norm and not training_norms(encoder):
         raise InputError(
             f"{name} needs batch norm, and the trainable part of {backbone} has none. "
             "Choose a backbone such as a ResNet, and do not freeze it."

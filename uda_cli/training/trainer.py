@@ -4,19 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from uda_cli.data.batch import Batch
 from uda_cli.data.feed import Feed
 from uda_cli.model import distributed
+from uda_cli.model.encoder import training_norms
 from uda_cli.model.method import Losses, Method, Round, Update
 from uda_cli.settings import TrainSettings
 from uda_cli.training.hardware import Hardware
 from uda_cli.training.optimiser import build_optimiser, set_rates
 from uda_cli.training.timeline import Span, timeline
-
-_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
 
 
 class Trainer:
@@ -65,8 +64,8 @@ class Trainer:
     @torch.no_grad()
     def measure_norms(self, inputs: Callable[[Batch], Tensor], batches: int = 24) -> None:
         """Replace the trainable batch-norm statistics, and leave the method in evaluation mode."""
-        predicting = [*self.method.train().encoder.modules(), *self.method.head.modules()]
-        momenta = {m: m.momentum for m in predicting if isinstance(m, _BATCH_NORMS) and m.training}
+        self.method.train()
+        momenta = {m: m.momentum for m in training_norms(self.method.encoder, self.method.head)}
         self.method.eval()
         for count in range(min(batches, self.train.steps) if momenta else 0):
             for norm in momenta:

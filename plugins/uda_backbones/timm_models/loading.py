@@ -10,7 +10,7 @@ import torch
 from timm.models import get_pretrained_cfg, split_model_name_tag
 
 from uda_backbones.timm_models import TimmSettings
-from uda_cli.api import InputError, listed, suggestion
+from uda_cli.api import InputError, brief, listed, suggestion
 from uda_cli.nn import BackboneRequest
 
 
@@ -32,13 +32,14 @@ def _published_config(name: str) -> Any:
     architecture, tag = split_model_name_tag(name)
     if not timm.is_model(architecture):
         known = [*timm.list_models(), "digit-net"]
-        hint = suggestion(architecture.rpartition("/")[2], known)
-        hint = hint if hint.startswith("Did") else "Name a timm model, such as resnet50."
+        hint = suggestion(
+            architecture.rpartition("/")[2], known, "Name a timm model, such as resnet50."
+        )
         raise InputError(f"There is no backbone '{name}'. {hint}")
-    tagged = timm.list_pretrained(f"{architecture}.*")
     try:
         return get_pretrained_cfg(name)
     except RuntimeError:
+        tagged = timm.list_pretrained(f"{architecture}.*")
         raise InputError(
             f"{architecture} has no weights '{tag}'. {suggestion(name, tagged)}"
         ) from None
@@ -58,7 +59,7 @@ def _with_published_weights(create: Callable[..., Any], name: str) -> Any:
         return create(pretrained=True)
     except Exception as error:  # The hub, its HTTP client and timm each have their own errors.
         _with_random_weights(create, name)  # Raises if the weights are not what is at fault.
-        reason = " ".join(str(error).split())[:160]
+        reason = brief(error, 160)
         raise InputError(
             f"The pretrained weights of {name} could not be loaded ({reason}). Without internet, "
             "copy the model's model.safetensors from huggingface.co/timm and pass "
@@ -80,7 +81,7 @@ def _with_local_weights(create: Callable[..., Any], settings: TimmSettings) -> A
         overlay = {"file": str(file), "custom_load": file.suffix == ".npz"}
         model = create(pretrained=True, pretrained_cfg_overlay=overlay)
     except Exception as error:
-        reason = " ".join(str(error).split())[:160]
+        reason = brief(error, 160)
         raise InputError(f"{file} does not load into {settings.name} ({reason}). {mend}") from error
     # timm passes over weights that the file lacks. They are those still at their random start.
     missing = [

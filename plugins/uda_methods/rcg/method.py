@@ -62,9 +62,8 @@ class RCG(Method[RCGSettings]):
 
         features = self.features(batch) if with_target else self.encoder(batch.source.inputs)
         content = self._content(features)
-        logits = self.head[1](
-            content.mean
-        )  # Each image's own content: its group's tells the label.
+        # Each image's own content: its group's would tell the label.
+        logits = self.head[1](content.mean)
         errors = classification_loss(logits, labels, settings)
         if with_target:
             errors = errors + F.pad(
@@ -89,7 +88,10 @@ class RCG(Method[RCGSettings]):
 
     def reconstructions(self, domains: Mapping[str, Images]) -> dict[str, Grid]:
         networks = {"source": self.source, "target": self.target}
-        styles = {name: networks[name].style(images).mean for name, images in domains.items()}
+        styles = {
+            name: networks[name].style(images, networks[name].real(images)).mean
+            for name, images in domains.items()
+        }
         grids = {}
         for name, images in domains.items():
             own, content, style = (
@@ -128,7 +130,8 @@ class RCG(Method[RCGSettings]):
     def _image_losses(
         self, own: DomainNetworks, images: Images, content: Tensor, weights: Tensor
     ) -> Losses:
-        real, style = own.real(images), own.style(images)
+        real = own.real(images)
+        style = own.style(images, real)
         fake = own.decode(content, style.sample())
         terms = {
             "reconstruction": (fake - real).abs().mean((1, 2, 3)),

@@ -36,8 +36,8 @@ class DomainNetworks(nn.Module):
         """The images at the decoder's size, in [-1, 1]."""
         return 2 * resized(images.pixels, self.image.side) - 1
 
-    def style(self, images: Images) -> Gaussian:
-        inputs = images.inputs if self.mirror else self.real(images)
+    def style(self, images: Images, real: Tensor) -> Gaussian:
+        inputs = images.inputs if self.mirror else real
         mean, log_variance = self.style_encoder(inputs).chunk(2, 1)
         # Style starts nearly noiseless: a decoder that meets noise first learns to ignore it.
         return Gaussian.from_outputs(mean, log_variance - 4)
