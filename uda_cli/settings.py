@@ -1,7 +1,7 @@
 """The core's settings: one class per table of the settings file."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
@@ -119,6 +119,9 @@ class TrainSettings(Section):
 
 class BackboneSettings(Section):
     """What every backbone has. A plugin subclasses this to add its own."""
+
+    training_only: ClassVar[tuple[str, ...]] = ("frozen", "tune_blocks", "neck", "checkpointing")
+    """The settings that cannot change what a frozen block computes."""
 
     name: Text = Field(description="A backbone plugin, or any timm model")
     frozen: bool = Field(False, description="Train none of the backbone; cache its output")

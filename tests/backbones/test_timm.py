@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 from samples import class_folders, noise, same_weights, save
 from uda_cli.model.encoder import Encoder, build_encoder
 from uda_cli.settings import ImageSettings
-from uda_cli.validation import validate_backbone
+from uda_cli.validation import validate, validate_backbone
 
 RANDOM = ["--backbone", "test_resnet", "--set", "backbone.pretrained=false", "--image-size", 32]
 FROZEN = ["--method", "source-only", "--backbone", "test_resnet", "--frozen", "--image-size", 32]
@@ -31,7 +31,9 @@ def weights():
 def test_the_chain_of_blocks_computes_what_timm_does(name, tune_blocks):
     built, pixels = encoder(name, tune_blocks=tune_blocks), torch.rand(2, 3, 64, 64)
     features, maps = built.with_stages(built.prefix(pixels))
-    torch.testing.assert_close(features, built.backbone.model(built.backbone.normalise(pixels)))
+    expected = built.backbone.model(built.backbone.normalise(pixels))
+    slack = 2e-3 if tune_blocks else 1e-5  # A frozen part's output is rounded to float16.
+    torch.testing.assert_close(features, expected, atol=slack, rtol=slack)
     assert [tuple(each.shape[1:3]) for each in maps] == built.stages and len(maps) >= 2
 
 
@@ -131,3 +133,31 @@ def test_large_images_get_a_pretrained_backbone_by_default(train):
         save(noise(0, side=100), path)
     said = train("--set", "backbone.pretrained=false", "--steps", 1, source="large").err
     assert "resnet18" in said and "128 px" in said
+
+
+def small_vit_encoder(**choices):
+    settings = validate({"backbone.name": "test_vit", "images.size": 64} | choices)
+    encoder = build_encoder(settings.backbone, settings.images, 1, load_weights=False)
+    for weight in encoder.parameters():  # timm starts biases at 0 and norms at 1.
+        torch.nn.init.normal_(weight, std=0.3)
+    return encoder
+
+
+@pytest.mark.parametrize("tuned", [0, 1, 2])
+def test_the_class_token_shortcut_gives_the_same_features_and_gradients(tuned):
+    encoder = small_vit_encoder(**{"backbone.tune_blocks": tuned}).double()
+    assert encoder.backbone.by_class_token
+    inputs = encoder.prefix(torch.rand(3, 3, 64, 64).double()).double()
+    weights = [weight for weight in encoder.parameters() if weight.requires_grad]
+    short, whole = encoder(inputs), encoder.with_stages(inputs)[0]
+    torch.testing.assert_close(short, whole)
+    gradients = (torch.autograd.grad(features.sin().sum(), weights) for features in (short, whole))
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize("tuned", [0, 1])
+def test_patches_are_dropped_only_while_training(tuned):
+    encoder = small_vit_encoder(**{"backbone.tune_blocks": tuned, "backbone.patch_drop": 0.5})
+    inputs = encoder.prefix(torch.rand(3, 3, 64, 64))
+    assert not encoder(inputs).equal(encoder(inputs))
+    torch.testing.assert_close(encoder.eval()(inputs), encoder.with_stages(inputs)[0])

@@ -100,7 +100,6 @@ def test_a_failure_is_not_remembered_once_its_cause_is_gone(monkeypatch):
         patch.setattr(prepare, "preprocess", no_decoder)
         failed = stored(paths)
     assert len(failed.problems) == len(paths)
-    assert stored(paths).key != failed.key  # Frozen features are cached under it.
     assert not stored(paths).problems and pixels(paths).any((1, 2, 3)).all()
 
 

@@ -48,15 +48,19 @@ def array(
         if not path.exists() or path.stat().st_size != size:
             for abandoned in path.parent.glob(f".{path.name}.*{PARTIAL}"):
                 abandoned.unlink()
-            if size > (free := shutil.disk_usage(path.parent).free):
-                raise InputError(
-                    f"The cache needs {size / 1e9:.1f} GB in {path.parent}, which has "
-                    f"{free / 1e9:.1f} GB free. {_MEND}"
-                )
+            check_room(size)
             with replacing(path, OWNER_ONLY) as file:
                 for row in rows():
                     file.write(row.astype(dtype, copy=False).tobytes())
         return np.memmap(path, dtype, "r", shape=shape)
+
+
+def check_room(size: int) -> None:
+    if size > (free := shutil.disk_usage(folder()).free):
+        raise InputError(
+            f"The cache needs {size / 1e9:.1f} GB in {folder()}, which has "
+            f"{free / 1e9:.1f} GB free. {_MEND}"
+        )
 
 
 def files() -> list[Path]:

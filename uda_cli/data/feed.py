@@ -10,6 +10,7 @@ from torch import Tensor
 
 from uda_cli.data.augment import Augmenter, centre
 from uda_cli.data.batch import Batch, Images
+from uda_cli.data.outputs import Outputs
 from uda_cli.data.sampler import ClassSampler, sample_uniformly
 from uda_cli.model import distributed
 from uda_cli.settings import Settings
@@ -21,7 +22,7 @@ class Domain:
 
     pixels: np.ndarray
     rows: np.ndarray
-    frozen: np.ndarray | None = None
+    frozen: np.ndarray | Outputs | None = None
     """The output of the encoder's frozen part, row for row with `pixels`."""
 
     def __len__(self) -> int:
@@ -69,7 +70,7 @@ class Feed:
             yield self._images(domain, index, augment=False)
 
     def _images(self, domain: Domain, index: np.ndarray, augment: bool) -> Images:
-        def fetch(array: np.ndarray) -> Tensor:
+        def fetch(array: np.ndarray | Outputs) -> Tensor:
             if augment and (domain.frozen is None or array is domain.frozen):
                 self.served += len(index)
             return self._to_device(array[domain.rows[index]])

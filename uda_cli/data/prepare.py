@@ -24,6 +24,7 @@ T = TypeVar("T")
 VERSION = 1
 """Part of every cache key. Raise it when the same file and settings give other pixels."""
 
+HASH_BYTES = 16
 _MOST_LISTED = 200
 
 
@@ -70,7 +71,7 @@ def preprocess(content: Content, settings: ImageSettings) -> np.ndarray:
 def digest(content: Content) -> bytes:
     if isinstance(content, np.ndarray):
         content = repr(content.shape).encode() + content.tobytes()
-    return hashlib.sha256(content).digest()[:16]
+    return hashlib.sha256(content).digest()[:HASH_BYTES]
 
 
 def combine(digests: Sequence[bytes]) -> bytes:

@@ -23,8 +23,6 @@ class Store:
     Names, row order and labels therefore leave no trace in it, and cannot steer training.
     """
 
-    key: str
-    """Changes whenever `pixels` does."""
     pixels: np.ndarray
     identities: list[bytes]
     rows: np.ndarray
@@ -76,8 +74,7 @@ def store_images(items: Sequence[Item], settings: ImageSettings, name: str) -> S
     rows = np.array([row_of.get(identity, -1) for identity in found])
     outcomes = (work(item) for item, row in zip(items, rows, strict=True) if row < 0)
     problems = [outcome for outcome in outcomes if isinstance(outcome, Problem)]
-    key = prepare.digest(b"".join([path.stem.encode(), *failures])).hex()
-    return Store(key, pixels, identities, rows, problems)
+    return Store(pixels, identities, rows, problems)
 
 
 def _failures(path: Path) -> Path:

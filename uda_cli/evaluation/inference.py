@@ -14,9 +14,7 @@ from uda_cli.data.prepare import Prepared, Problem
 from uda_cli.model.predictor import Predictor
 from uda_cli.progress import tracked
 from uda_cli.settings import ImageSettings, InputSettings
-from uda_cli.training.hardware import exact_inference
-
-_PIXELS_PER_BATCH = {"cpu": 8 * 224**2, "cuda": 64 * 224**2, "mps": 32 * 224**2}
+from uda_cli.training.hardware import exact_inference, images_per_batch
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +30,7 @@ def predict(
     predictor: Predictor, items: Sequence[Item], data: InputSettings
 ) -> Iterator[Prediction]:
     device = predictor.cuts.device
-    size = max(1, _PIXELS_PER_BATCH[device.type] // predictor.images.size**2)
+    size = images_per_batch(device, predictor.images)
     images = tracked(readable(items, predictor.images, data), len(items), "Predicting")
     while batch := list(islice(images, size)):
         stored = torch.from_numpy(np.stack([image.pixels for _, image in batch]))

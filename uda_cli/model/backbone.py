@@ -1,6 +1,6 @@
 """What a backbone plugin builds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -31,6 +31,10 @@ class Backbone(nn.Module):
     def normalise(self, pixels: Tensor) -> Tensor:
         """From pixels in [0, 1] to what the stem expects."""
         return pixels
+
+    def to_features(self, first: int) -> Sequence[Callable[[Tensor], Tensor]]:
+        """The steps from block `first` to the end, which may be cheaper as no map is wanted."""
+        return self.blocks[first:]
 
     def as_map(self, output: Tensor) -> Tensor:
         """A block's output as batch x channels x height x width, such as tokens on their grid."""

@@ -12,6 +12,7 @@ from uda_cli.registry import BACKBONES, backbone_plugin_name
 from uda_cli.settings import BackboneSettings, ImageSettings
 
 _STAGES_AT_ONE_STRIDE = 4
+_FLOAT16_MAX = torch.finfo(torch.float16).max
 
 
 class MapShape(NamedTuple):
@@ -29,8 +30,7 @@ class Encoder(nn.Module):
 
     def __init__(self, backbone: Backbone, settings: BackboneSettings, image: MapShape) -> None:
         super().__init__()
-        self.backbone, self.image = backbone, image
-        self.checkpointing = settings.checkpointing
+        self.backbone, self.settings, self.image = backbone, settings, image
         self.frozen_blocks = _count_frozen(settings, len(backbone.blocks))
         if self.frozen_blocks:
             backbone.requires_grad_(False)
@@ -50,10 +50,20 @@ class Encoder(nn.Module):
 
     def prefix(self, pixels: Tensor) -> Tensor:
         """The frozen part: from pixels in [0, 1] to the inputs that `forward` takes."""
-        outputs = self.backbone.normalise(pixels) if self.frozen_blocks else pixels
+        if not self.frozen_blocks:
+            return pixels
+        outputs = self.backbone.normalise(pixels)
         for block in self.backbone.blocks[: self.frozen_blocks]:
             outputs = block(outputs)
-        return outputs
+        # Rounded as the cache rounds it, so that an image gets one answer with or without that.
+        return outputs.float().clamp(-_FLOAT16_MAX, _FLOAT16_MAX).half().float()
+
+    def frozen_state(self) -> list[Tensor]:
+        """The backbone's weights and buffers that training leaves alone."""
+        tuned = nn.ModuleList(self.backbone.blocks[self.frozen_blocks :])
+        changing = {*tuned.parameters(), *tuned.buffers()}
+        every = (*self.backbone.parameters(), *self.backbone.buffers())
+        return [value for value in every if value not in changing]
 
     def forward(self, inputs: Tensor) -> Tensor:
         """One feature vector for each image."""
@@ -75,9 +85,10 @@ class Encoder(nn.Module):
     def _run(self, inputs: Tensor, keep: list[int]) -> tuple[Tensor, list[Tensor]]:
         outputs = inputs if self.frozen_blocks else self.backbone.normalise(inputs)
         kept = [outputs] if self.frozen_blocks - 1 in keep else []
-        for index in range(self.frozen_blocks, len(self.backbone.blocks)):
-            block = self.backbone.blocks[index]
-            if self.checkpointing and self.training:
+        first = self.frozen_blocks
+        blocks = self.backbone.blocks[first:] if keep else self.backbone.to_features(first)
+        for index, block in enumerate(blocks, first):
+            if self.settings.checkpointing and self.training:
                 outputs = checkpoint(block, outputs, use_reentrant=False)
             else:
                 outputs = block(outputs)

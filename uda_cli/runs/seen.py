@@ -7,11 +7,9 @@ from typing import Self
 import numpy as np
 import torch
 
-from uda_cli.data.prepare import digest
+from uda_cli.data.prepare import HASH_BYTES, digest
 from uda_cli.runs.folder import RunFolder, reading
 from uda_cli.runs.tensors import load_tensors, save_tensors
-
-_HASH_BYTES = len(digest(b""))
 
 
 def subject_hash(key: str) -> bytes:
@@ -46,6 +44,6 @@ class Seen:
         tensors, _ = load_tensors(run.seen)
         with reading(run.seen):
             tables = {
-                name: value.numpy().reshape(-1, _HASH_BYTES) for name, value in tensors.items()
+                name: value.numpy().reshape(-1, HASH_BYTES) for name, value in tensors.items()
             }
             return cls(**{name: set(map(bytes, table)) for name, table in tables.items()})

@@ -1,4 +1,4 @@
-"""Computes the encoder's frozen part once for a store, and keeps it in the cache."""
+"""Computes the encoder's frozen part once for each image, and keeps it in the cache."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -6,39 +6,44 @@ from itertools import chain
 import numpy as np
 import torch
 
-from uda_cli.data import cache
+from uda_cli.data import prepare
 from uda_cli.data.augment import centre
+from uda_cli.data.outputs import OutputCache, Outputs
 from uda_cli.data.store import Store
 from uda_cli.model.encoder import Encoder
 from uda_cli.progress import Progress
-from uda_cli.settings import Settings
-from uda_cli.training.hardware import Hardware
-
-_PIXELS_PER_BATCH = 16 * 224**2
-_FLOAT16_MAX = torch.finfo(torch.float16).max
+from uda_cli.settings import ImageSettings
+from uda_cli.training.hardware import Hardware, exact_inference, images_per_batch
 
 
-@torch.no_grad()
 def frozen_outputs(
-    encoder: Encoder, store: Store, settings: Settings, hardware: Hardware, name: str
-) -> np.ndarray:
-    def compute(start: int, stop: int) -> np.ndarray:
-        stored = torch.tensor(store.pixels[start:stop], device=hardware.device)
-        with hardware.autocast():
-            outputs = encoder.prefix(centre(stored, settings.images))
-        return outputs.float().clamp(-_FLOAT16_MAX, _FLOAT16_MAX).half().cpu().numpy()
+    encoder: Encoder, store: Store, images: ImageSettings, hardware: Hardware, name: str
+) -> Outputs:
+    def compute(rows: list[int]) -> np.ndarray:
+        stored = torch.tensor(store.pixels[rows], device=hardware.device)
+        with exact_inference(), hardware.autocast():
+            return encoder.prefix(centre(stored, images)).half().cpu().numpy()
 
-    def rows() -> Iterator[np.ndarray]:
-        size = max(1, _PIXELS_PER_BATCH // settings.images.size**2)
-        with Progress(f"Encoding the {name}", len(store.pixels)) as progress:
-            for start in range(0, len(store.pixels), size):
-                yield (outputs := compute(start, start + size))
-                progress.advance(len(outputs), len(outputs))
+    def in_batches(places: range) -> Iterator[np.ndarray]:
+        rows, size = missing[places.start : places.stop], images_per_batch(hardware.device, images)
+        for start in range(0, len(rows), size):
+            yield (outputs := compute(rows[start : start + size]))
+            progress.advance(len(outputs), len(outputs))
 
-    backbone = settings.backbone.model_dump(
-        exclude={"frozen", "tune_blocks", "neck", "checkpointing"}
-    )
-    recipe = (store.key, backbone, encoder.frozen_blocks, settings.images.size, hardware.precision)
-    weights = (w.cpu().numpy().tobytes() for w in encoder.backbone.state_dict().values())
-    path = cache.entry("features", chain([repr(recipe).encode()], weights))
-    return cache.array(path, (len(store.pixels), *compute(0, 1).shape[1:]), np.float16, rows)
+    known = output_cache(encoder, images, hardware, compute([0]).shape[1:])
+    readable = np.unique(store.rows[store.rows >= 0]).tolist()
+    if missing := [row for row in readable if store.identities[row] not in known]:
+        with Progress(f"Encoding the {name}", len(missing)) as progress:
+            known.add([store.identities[row] for row in missing], in_batches)
+    return known.outputs(store.identities)
+
+
+def output_cache(
+    encoder: Encoder, images: ImageSettings, hardware: Hardware, shape: tuple[int, ...]
+) -> OutputCache:
+    """Its key leaves out all that trains, so a finished model finds what its training stored."""
+    backbone = encoder.settings.model_dump(exclude=set(encoder.settings.training_only))
+    recipe = (prepare.VERSION, images.model_dump(exclude={"preset"}), backbone, shape)
+    weights = (weight.cpu().numpy().tobytes() for weight in encoder.frozen_state())
+    described = repr((*recipe, encoder.frozen_blocks, hardware.precision)).encode()
+    return OutputCache(chain([described], weights), shape)

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from uda_cli.errors import InputError
+from uda_cli.settings import ImageSettings
 
 N = TypeVar("N", bound=nn.Module)
 
@@ -55,6 +56,11 @@ def exact_inference() -> Iterator[None]:
     """No gradients, and no TF32, whose rounding would show which batch an image was in."""
     with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield
+
+
+def images_per_batch(device: torch.device, images: ImageSettings) -> int:
+    """For inference: enough to fill a GPU, and few enough to stay in a CPU's caches."""
+    return max(1, {"cpu": 4, "mps": 32, "cuda": 64}[device.type] * 224**2 // images.size**2)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -38,7 +38,7 @@ def load_inputs(plan: Plan, encoder: Encoder, hardware: Hardware) -> Inputs:
     settings = plan.settings
     stores = _readable_stores(plan)
     frozen = {
-        name: frozen_outputs(encoder, store, settings, hardware, name)
+        name: frozen_outputs(encoder, store, settings.images, hardware, name)
         for name, store in stores.items()
         if encoder.frozen_blocks
     }

@@ -11,8 +11,13 @@ _BATCH_NORM_FAMILIES = re.compile(r"resne[xs]?t|regnet|efficientnet|mobilenet|de
 
 
 class TimmSettings(BackboneSettings):
+    training_only = (*BackboneSettings.training_only, "patch_drop")
+
     pretrained: bool = Field(True, description="Start from the model's published weights")
     weights: Text = Field("", description="A local file to start from instead; needs no internet")
+    patch_drop: float = Field(
+        0, ge=0, lt=1, description="Share of a ViT's patches hidden from the blocks that train"
+    )
 
     @field_validator("weights")
     @classmethod

@@ -1,6 +1,6 @@
 """A timm model as a chain of blocks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from math import isqrt
 from typing import Any
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from uda_backbones.timm_models import TimmSettings
 from uda_backbones.timm_models.loading import create_model
+from uda_backbones.timm_models.tokens import class_token_output, drop_patches, reads_class_token
 from uda_cli.nn import Backbone, BackboneRequest
 
 
@@ -28,9 +29,21 @@ class TimmBackbone(Backbone):
             self.register_buffer(name, colours.repeat(request.views)[:, None, None])
         probe = torch.linspace(-1, 1, request.size).expand(1, request.channels, request.size, -1)
         self.blocks = _divide(self.model, probe)
+        self.patch_drop = request.settings.patch_drop
+        self.by_class_token = reads_class_token(self.model) and len(self.blocks) > 2
 
     def normalise(self, pixels: Tensor) -> Tensor:
         return (pixels - self.mean) / self.std
+
+    def to_features(self, first: int) -> Sequence[Callable[[Tensor], Tensor]]:
+        if not self.by_class_token or first > len(self.blocks) - 2:
+            return self.blocks[first:]
+        model, last = self.model, self.model.blocks[-1]
+        steps: list[Callable[[Tensor], Tensor]] = [*self.blocks[first:-2]]
+        if self.patch_drop and last.training:
+            drop = partial(drop_patches, share=self.patch_drop, leading=model.num_prefix_tokens)
+            steps.insert(0 if first else 1, drop)  # As early as there are tokens.
+        return [*steps, partial(class_token_output, last), model.norm, self.blocks[-1]]
 
     def as_map(self, output: Tensor) -> Tensor:
         if output.ndim == 3:
