@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-DEMO := --source demo-digits@source --target demo-digits@target --steps 300 --overwrite
+DEMO := --source demo-digits@source --target demo-digits@target --steps 600 --overwrite
 
 .PHONY: install test lint demo
 
@@ -12,7 +12,7 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
@@ -21,6 +21,6 @@ lint: install
 
 demo: install
 	$(BIN)/uda train $(DEMO) --method source-only --out runs/demo-source-only
-	$(BIN)/uda train $(DEMO) --method dlarec --out runs/demo-dlarec
-	$(BIN)/uda export-recon runs/demo-dlarec --out runs/demo-dlarec/recon --overwrite
-	@$(BIN)/python benchmarks/demo_gain.py runs/demo-source-only runs/demo-dlarec
+	$(BIN)/uda train $(DEMO) --method dlarec --set report.images=true --out runs/demo-dlarec
+	$(BIN)/uda train $(DEMO) --out runs/demo-auto
+	@$(BIN)/python benchmarks/demo_gain.py runs/demo-source-only runs/demo-dlarec runs/demo-auto

@@ -1,86 +1,167 @@
-"""Regenerates the tables of docs/results.md, running only what has no row yet.
+"""Regenerates a table of docs/results.md, running only what has no row yet.
 
-Usage: python benchmarks/accuracy.py TABLE DATA [--task NAME]... [--model NAME]... [--seed N]...
-
-DATA holds digits/ (MNIST and USPS), svhn/, and fundus/odir/ and fundus/deepdrid/, each of those two
-with a labels.csv of image, label, subject and split. Delete the rows that a change outdates.
+tasks.py says what DATA holds. After a change, delete the work folder and the outdated rows.
 """
 
 import argparse
+from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
+from statistics import mean
 
 import runner
-from runner import Job
+import tasks
+from bench import Bench
+from runner import Job, Row
+from tasks import Task
 
-SEEDS = (0, 1, 2)
-MNIST, USPS, SVHN = "mnist:$D/digits", "usps:$D/digits", "svhn:$D/svhn"
-ODIR, DEEPDRID = "$D/fundus/odir/labels.csv", "$D/fundus/deepdrid/labels.csv"
-
-
-def jobs(tasks: dict[str, tuple[str, str]], shared: str, models: dict[str, str]) -> list[Job]:
-    """Each adapts on the target's training part and is scored on its test part."""
-    return [
-        Job(
-            task,
-            model,
-            seed,
-            f"--source {source}@train --target {target}@train {shared}{flags}",
-            f"{target}@test",
-        )
-        for seed in SEEDS
-        for task, (source, target) in tasks.items()
-        for model, flags in models.items()
-    ]
+RESULTS = "accuracy"
+THREE, ONE = (0, 1, 2), (0,)
+SOURCE_ONLY = {"source-only": "source-only"}
 
 
-DEMO = "--source demo-digits@source --target demo-digits@target --steps 300 --method"
+def jobs(on: dict[str, Task], models: dict[str, str], seeds: Sequence[int] = THREE) -> list[Job]:
+    """A model is a method with flags, and after a `|` what it is told."""
+    made = []
+    for seed in seeds:
+        for title, task in on.items():
+            for model, text in models.items():
+                method, _, then = text.replace("$LABELS", task.development).partition(" | ")
+                made.append(Job(title, model, seed, f"{task} --method {method}", task.test, then))
+    return made
+
+
+def with_settings(method: str, **settings: object) -> str:
+    return " ".join([method, *(f"--set method.{key}={value}" for key, value in settings.items())])
+
+
+def with_flags(on: dict[str, Task], *flags: str) -> dict[str, Task]:
+    return {t: task._replace(flags=more) for (t, task), more in zip(on.items(), flags, strict=True)}
+
+
+CORAL, MMD = "dlarec", with_settings("dlarec", discrepancy="mmd", discrepancy_weight=3)
+LADDER_DIGITS = with_flags(tasks.DIGITS, "--steps 1000", "--steps 1000", "")
+LADDER_ABLATIONS = {
+    f"{name}, {part}": with_settings(method, **setting)
+    for name, method in {"CORAL": CORAL, "MMD": MMD}.items()
+    for part, setting in {
+        "no ladder": {"ladder": "false"},
+        "no reconstruction": {"reconstruction": "none"},
+    }.items()
+} | {"no discrepancy": with_settings("dlarec", discrepancy="none")}
+SHORT_RESNET = (
+    "--backbone resnet50.tv_in1k --image-size 128 --set backbone.tune_blocks=4 --steps 200"
+)
+ONE_OF_EACH = dict(list(tasks.ORDINAL.items())[::2])
+
 TABLES = {
-    "demo": [
-        Job("font to handwriting", method, seed, f"{DEMO} {method}", "demo-digits@test")
-        for seed in SEEDS
-        for method in ("source-only", "dlarec")
-    ],
-    "digits": jobs(
-        {
-            "MNIST to USPS": (MNIST, USPS),
-            "USPS to MNIST": (USPS, MNIST),
-            "SVHN to MNIST": (SVHN, MNIST),
-        },
-        "--method ",
-        {
-            "source-only": "source-only",
-            "dlarec": "dlarec",
-            "dlarec, CORAL": "dlarec --set method.discrepancy=coral",
+    "demo": jobs(with_flags(tasks.DEMO, "--steps 600"), SOURCE_ONLY | {"auto": "auto"}),
+    "dlarec": jobs(LADDER_DIGITS, SOURCE_ONLY | {"CORAL": CORAL, "MMD": MMD})
+    + jobs(LADDER_DIGITS, LADDER_ABLATIONS, ONE),
+    "dlarec-office": jobs(
+        with_flags({"A to W": tasks.OFFICE["A to W"]}, SHORT_RESNET),
+        SOURCE_ONLY | {"dlarec": "dlarec"},
+        ONE,
+    ),
+    "rcg": jobs(
+        tasks.ORDINAL,
+        SOURCE_ONLY
+        | {
+            "rcg": "rcg",
+            "Gaussian prior": with_settings("rcg", prior="gaussian"),
+            "self-training alone": with_settings("crst", source_share=0.6, smoothing=0),
         },
     ),
-    "fundus": jobs(
-        {"ODIR to DeepDRiD": (ODIR, DEEPDRID)},
-        "--ordinal --preset fundus --backbone resnet18 --image-size 128 --steps 600 --method ",
+    "rcg-ablations": jobs(
+        ONE_OF_EACH,
         {
-            "source-only": "source-only",
             "rcg": "rcg",
-            "rcg, joint batch norm": "rcg --set method.batch_norm=joint",
+            "3 sigma": with_settings("rcg", sigmas=3),
+            "no adversarial loss": with_settings("rcg", adversarial=0),
+            "Wasserstein loss": with_settings("rcg", loss="wasserstein"),
+            "alpha 1": with_settings("rcg", content_kl=1),
+        },
+        ONE,
+    ),
+    "auto-digits": jobs(tasks.DIGITS, SOURCE_ONLY | {"auto": "auto"}),
+    "auto-office": jobs(tasks.OFFICE, SOURCE_ONLY | {"auto": "auto"}),
+    "auto-skewed": jobs(tasks.SKEWED, SOURCE_ONLY | {"auto": "auto"}),
+    "auto-ordinal": jobs(tasks.ORDINAL, SOURCE_ONLY | {"auto": "auto"}),
+    "knowledge": jobs(
+        tasks.ORDINAL,
+        SOURCE_ONLY
+        | {
+            "calibrate, mix": "source-only | calibrate mix",
+            "calibrate, mix a fifth too mild": "source-only | calibrate mix 0.2",
+            "calibrate, mix a fifth too severe": "source-only | calibrate mix -0.2",
+            **{
+                f"calibrate, {n} labels": f"source-only | calibrate labels {n}"
+                for n in (20, 50, 100)
+            },
+            "train, mix": "auto | train mix",
+            "train, 50 labels": "auto | train labels 50",
+            "supervised": "supervised --target-labels $LABELS",
         },
     ),
 }
+MEASURES = {
+    "qwk": "QWK x 100",
+    "best_accuracy": "Accuracy of the likeliest grade, %",
+    "accuracy": "Accuracy, %",
+}
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+
+def show(every: list[Job], rows: list[Row]) -> None:
+    ordinal = "--ordinal" in every[0].train
+    for key in list(MEASURES)[:2] if ordinal else ["accuracy"]:
+        cells = runner.values_of(every, rows, itemgetter(key))
+        print(runner.table(MEASURES[key], cells))
+        if any(model == "supervised" for model, _ in cells):
+            _show_gap_closed(cells)
+    seconds = runner.values_of(every, rows, itemgetter("seconds"))
+    slowest = {
+        model: max(max(v.values()) for k, v in seconds.items() if k[0] == model)
+        for model, _ in seconds
+    }
+    print("Slowest run, s:", ", ".join(f"{model} {value:.0f}" for model, value in slowest.items()))
+    fell = [
+        f"{j.task}, {j.model}, seed {j.seed}"
+        for j in every
+        if (runner.row_of(j, rows) or {}).get("collapsed")
+    ]
+    print("The guard saw a collapse in:", "; ".join(fell) or "none")
+
+
+def _show_gap_closed(cells: dict[tuple[str, str], dict[int, float]]) -> None:
+    means = {
+        model: mean(mean(values.values()) for key, values in cells.items() if key[0] == model)
+        for model, _ in cells
+    }
+    low, high = means.pop("source-only"), means.pop("supervised")
+    shares = ([model, f"{(value - low) / (high - low):.0%}"] for model, value in means.items())
+    print(runner.markdown(["", "Gap closed"], shares))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=TABLES)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"))
     parser.add_argument("--task", action="append")
     parser.add_argument("--model", action="append")
     parser.add_argument("--seed", action="append", type=int)
-    parser.add_argument("--keep", type=Path, help="a folder to keep the runs in")
     asked = parser.parse_args()
-    every = TABLES[asked.table]
-    for job in every:
+    bench = Bench(asked.data.absolute(), asked.work.absolute())
+    bench.work.mkdir(parents=True, exist_ok=True)
+    for job in TABLES[asked.table]:
         filters = ((job.task, asked.task), (job.model, asked.model), (job.seed, asked.seed))
-        if all(wanted is None or value in wanted for value, wanted in filters):
-            runner.run(asked.table, job, asked.data, asked.keep)
-    rows = runner.rows_for(asked.table, every)
-    for measure in ("accuracy", "qwk", "mae"):
-        if any(row[measure] is not None for row in rows):
-            print(runner.table(rows, every, measure), end="\n\n")
+        chosen = all(wanted is None or value in wanted for value, wanted in filters)
+        if chosen and not runner.row_of(job, runner.recorded(RESULTS)):
+            if "$W" in job.train:
+                tasks.write_skewed(bench.data, bench.work)
+            runner.append(RESULTS, job.key | bench.measure(job))
+    show(TABLES[asked.table], runner.recorded(RESULTS))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,15 +1,13 @@
-"""The last step of `make demo`: scores two runs on the demo's test digits, side by side."""
+"""The last step of `make demo`: scores runs on the demo's test digits, side by side."""
 
-import json
 import sys
 
-from runner import uda
+from uda_cli import console
+from uda_cli.evaluation.wording import with_interval
+from uda_cli.library import Run
 
-baseline, adapted = (
-    json.loads(uda("eval", run, "--data", "demo-digits@test", "--json")) for run in sys.argv[1:]
-)
-print(f"\nAccuracy on {adapted['n']} handwritten digits that neither model has seen:")
-print(f"  trained on the font alone    {baseline['accuracy']:.1%}")
-print(f"  adapted, without any labels  {adapted['accuracy']:.1%}")
-gain = 100 * (adapted["accuracy"] - baseline["accuracy"])
-print(f"  gain                         {gain:+.1f} points")
+console.stderr.quiet = True
+print("\nAccuracy on handwritten digits that no model has seen, with 95 % intervals:")
+for run in map(Run, sys.argv[1:]):
+    method, scores = run.folder.read_report()["method"], run.evaluate("demo-digits@test")
+    print(f"  {method:12} {with_interval('accuracy', scores)}   {run.folder.page}")

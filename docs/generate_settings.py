@@ -7,6 +7,7 @@ from uda_cli.registry import BACKBONES, METHODS
 from uda_cli.section import Section, describe_settings
 from uda_cli.settings import BackboneSettings
 from uda_cli.validation import CORE_SECTIONS
+from uda_methods.settings import ClassifierSettings
 
 INTRODUCTION = """# Settings
 
@@ -31,16 +32,23 @@ def table(title: str, model: type[Section], leave_out: set[str]) -> str:
 
 def page() -> str:
     sections = [
-        table("`source` and `target`" if name == "source" else f"`{name}`", model, set())
+        table(
+            "`source`, `target` and `target_labels`" if name == "source" else f"`{name}`",
+            model,
+            set(),
+        )
         for name, model in (CORE_SECTIONS | {"backbone": BackboneSettings}).items()
-        if name != "target"
+        if not name.startswith("target")
     ]
     shared = set(BackboneSettings.model_fields)
     sections += [
         table(f"`backbone`, for {n}", BACKBONES.get(n).settings, shared) for n in BACKBONES.names()
     ]
+    sections.append(table("`method`, for all but tpn", ClassifierSettings, {"name"}))
     sections += [
-        table(f"`method`, for {n}", METHODS.get(n).settings, {"name"}) for n in METHODS.names()
+        table(f"`method`, for {n}", METHODS.get(n).settings, set(ClassifierSettings.model_fields))
+        for n in METHODS.names()
+        if METHODS.get(n).settings is not ClassifierSettings
     ]
     return "\n".join([INTRODUCTION, *sections])
 

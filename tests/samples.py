@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from safetensors.numpy import load_file
 
-TINY = ["--steps", "4", "--set", "train.batch_size=6"]
+TINY = ["--steps", "4", "--set", "train.batch_size=6", "--set", "report.figures=false"]
 
 
 def noise(seed, level=128, side=16):
@@ -47,7 +47,7 @@ def views_table(site, seed, views="abc"):
 
 
 def read_table(path):
-    with Path(path).open(newline="", encoding="utf-8") as file:
+    with Path(path).open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
@@ -55,8 +55,8 @@ def saved_settings(run):
     return tomllib.loads(Path(run, "settings.toml").read_text(encoding="utf-8"))
 
 
-def same_weights(one, other, but=None):
+def same_weights(one, other, but=()):
     first, second = (load_file(Path(run, "model.safetensors")) for run in (one, other))
     return first.keys() == second.keys() and all(
-        np.array_equal(first[k], second[k]) for k in first if k != but
+        np.array_equal(first[k], second[k]) for k in first if k not in but
     )

@@ -11,7 +11,15 @@ from uda_cli.data.records import (
     Skipped,
 )
 from uda_cli.errors import InputError, brief, listed, suggestion
-from uda_cli.plugins import BackbonePlugin, DatasetPlugin, Defaults, Facts, MethodPlugin, Needs
+from uda_cli.plugins import (
+    BackbonePlugin,
+    Because,
+    DatasetPlugin,
+    Defaults,
+    Facts,
+    MethodPlugin,
+    Needs,
+)
 from uda_cli.section import CommaSeparated, Names, Section, Text
 from uda_cli.settings import BackboneSettings, MethodSettings
 
@@ -19,6 +27,7 @@ __all__ = [
     "IMAGE_SUFFIXES",
     "BackbonePlugin",
     "BackboneSettings",
+    "Because",
     "CommaSeparated",
     "DatasetPlugin",
     "Defaults",

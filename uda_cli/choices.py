@@ -13,7 +13,13 @@ Choices = dict[str, Any]
 _GOVERNS = {
     "method.name": ("method.",),
     "backbone.name": ("backbone.", "train.backbone_lr_scale"),
-    "images.preset": ("augment.", "images.grey", "images.margin", "images.field_of_view"),
+    "images.preset": (
+        "augment.",
+        "images.grey",
+        "images.margin",
+        "images.field_of_view",
+        "images.ink",
+    ),
 }
 # These mean the same for any plugin, and keep a baseline comparable.
 _SHARED = {f"backbone.{key}" for key in ("frozen", "tune_blocks", "neck", "checkpointing")}

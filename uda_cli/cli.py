@@ -7,15 +7,29 @@ from typing import Annotated
 import typer
 
 from uda_cli import __version__, console
-from uda_cli.commands import cache, eval, export_recon, inspect, list_plugins, predict, train
+from uda_cli.commands import (
+    cache,
+    calibrate,
+    compare,
+    eval,
+    export_recon,
+    inspect,
+    list_plugins,
+    predict,
+    suggest,
+    train,
+)
 from uda_cli.errors import InputError, TrainingError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("train")(train.train)
 app.command("eval")(eval.evaluate)
 app.command("predict")(predict.predict)
+app.command("suggest")(suggest.suggest)
+app.command("calibrate")(calibrate.calibrate)
 app.command("export-recon")(export_recon.export_recon)
 app.command("inspect")(inspect.inspect)
+app.command("compare", context_settings={"allow_extra_args": True})(compare.compare)
 app.command("list-plugins")(list_plugins.list_plugins)
 app.command("cache")(cache.cache)
 

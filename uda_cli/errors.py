@@ -12,6 +12,10 @@ class TrainingError(Exception):
     """A run that could not go on, for a reason that the message explains; the exit status is 1."""
 
 
+class Interrupted(TrainingError):
+    """A signal stopped the run, which can be resumed."""
+
+
 def listed(names: Iterable[object], most: int = 12) -> str:
     """Join names for a message, cutting a long list short."""
     texts = [str(name) for name in names]

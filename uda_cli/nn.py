@@ -3,8 +3,9 @@
 from uda_cli.data.batch import Batch, Images
 from uda_cli.model.backbone import Backbone, BackboneRequest
 from uda_cli.model.distributed import gather
-from uda_cli.model.encoder import Encoder, MapShape
-from uda_cli.model.method import Grid, Losses, Method, Round, Setup, Stage, Update
+from uda_cli.model.encoder import Encoder, MapShape, training_norms
+from uda_cli.model.knowledge import Knowledge, bias_for_mix
+from uda_cli.model.method import Grid, Losses, Method, Round, Setup, Stage, Update, quiet_linear
 from uda_cli.model.precision import full_precision
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Encoder",
     "Grid",
     "Images",
+    "Knowledge",
     "Losses",
     "MapShape",
     "Method",
@@ -21,6 +23,9 @@ __all__ = [
     "Setup",
     "Stage",
     "Update",
+    "bias_for_mix",
     "full_precision",
     "gather",
+    "quiet_linear",
+    "training_norms",
 ]

@@ -13,6 +13,14 @@ Defaults = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
+class Because:
+    """A value among `Defaults`, with the reason that the run will print and save."""
+
+    value: Any
+    reason: str
+
+
+@dataclass(frozen=True)
 class Facts:
     """What is known about a job before its images are decoded."""
 
@@ -26,6 +34,8 @@ class Facts:
     device: str
     """`cpu`, `cuda` or `mps`."""
     backbone: BackboneSettings
+    told_mix: bool = False
+    """Whether the user gave the target's mix of classes, or labels that imply it."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,8 @@ class Needs:
     augmented_views: bool = False
     """Its own pixels through the whole encoder, which rules out a cached, frozen part."""
     batch_norm: bool = False
+    target_labels: bool = False
+    """Labelled target images. It is then given no others."""
 
 
 def _no_defaults(facts: Facts) -> Defaults:
@@ -64,6 +76,8 @@ class MethodPlugin(Plugin):
     settings: type[MethodSettings] = MethodSettings
     needs: Needs = Needs()
     defaults: Callable[[Facts], Defaults] = _no_defaults
+    uses_knowledge: bool = False
+    """Whether it learns from `Setup.knowledge`: `--target-mix` and `--target-labels`."""
     reconstructs: Callable[[Any], bool] = lambda settings: False
     """Whether a run with these settings has a decoder, for `export-recon`."""
     recipes: Path | None = None

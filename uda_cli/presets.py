@@ -13,8 +13,9 @@ PRESETS: dict[Preset, Defaults] = {
     "none": _augment(rotate=5, zoom=0.05, shift=0.03, brightness=0.1, contrast=0.1),
     "digits": {
         "images.grey": True,
+        "images.ink": True,
         "train.balance": 1.0,  # House numbers favour 1 and 2, which alignment would pass on.
-        **_augment(rotate=15, zoom=0.45, stretch=0.25, shear=0.25, shift=0.08, warp=0.08),
+        **_augment(rotate=10, zoom=0.5, stretch=0.25, shear=0.2, shift=0.07, warp=0.04),
         **_augment(border="zeros", brightness=0.2, contrast=0.3, blur=0.8),
     },
     "photographs": {

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from uda_cli import choices
 from uda_cli.errors import InputError, suggestion
 from uda_cli.registry import METHODS
 
@@ -24,3 +25,8 @@ def settings_file(name: Path) -> Path:
         hint = "" if name.suffix else suggestion(str(name), known)
         raise InputError(f"--config {name} is neither a file nor a recipe. {hint}")
     return known[str(name)]
+
+
+def with_file(config: Path | None, typed: choices.Choices) -> choices.Choices:
+    """What was typed, over the settings file or recipe if there is one."""
+    return choices.override(choices.from_file(settings_file(config)) if config else {}, typed)

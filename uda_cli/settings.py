@@ -5,9 +5,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from uda_cli.calibration.mix import Mix
 from uda_cli.section import Names, Section, Text
 
 Preset = Literal["none", "digits", "photographs", "fundus", "faces"]
+Favour = Literal["accuracy", "qwk", "mae"]
 
 
 class InputSettings(Section):
@@ -30,7 +32,7 @@ class DroppedLabels(Section):
 class TaskSettings(DroppedLabels):
     classes: Names = Field([], description="Class names in order; by default the source's labels")
     ordinal: bool = Field(False, description="The classes are ordered grades")
-    favour: Literal["accuracy", "qwk", "mae"] = Field(
+    favour: Favour = Field(
         "accuracy", description="What the decision rule serves; qwk by default for ordered classes"
     )
     views: Names = Field([], description="The views of a multi-view subject, in order")
@@ -45,6 +47,7 @@ class ImageSettings(Section):
     grey: bool = Field(False, description="One channel instead of three")
     field_of_view: bool = Field(False, description="Crop to a fundus photograph's disc")
     graham: bool = Field(False, description="Subtract the local mean colour (Graham, 2015)")
+    ink: bool = Field(False, description="Turn a written character into light strokes on dark")
 
     @property
     def stored_size(self) -> int:
@@ -55,6 +58,11 @@ class ImageSettings(Section):
         """The rows, or columns, of a stored image that lie inside the margin."""
         edge = (self.stored_size - self.size) // 2
         return slice(edge, edge + self.size)
+
+    @property
+    def background(self) -> str:
+        """What shows through a transparent image."""
+        return "black" if self.field_of_view else "white"
 
     @property
     def channels(self) -> int:
@@ -105,6 +113,7 @@ class TrainSettings(Section):
         0, ge=0, le=1, description="0 samples source classes as they come, 1 all equally often"
     )
     holdout: float = Field(0.05, ge=0, le=0.5, description="Share of the source kept for scoring")
+    target_mix: Mix = Field([], description="The target's count or share of each class, if known")
     checkpoint_seconds: float = Field(120, ge=0, description="Time between checkpoints")
 
     @model_validator(mode="after")
@@ -115,6 +124,11 @@ class TrainSettings(Section):
         ):
             raise ValueError(f"the device '{self.device}' is not auto, cpu, mps, cuda or cuda:N")
         return self
+
+
+class ReportSettings(Section):
+    figures: bool = Field(True, description="Draw the report's charts, which takes a few seconds")
+    images: bool = Field(False, description="Show reconstructions, which are patients' images")
 
 
 class BackboneSettings(Section):
@@ -153,16 +167,22 @@ class MethodSettings(Section):
         return None
 
 
+INPUTS = ("source", "target", "target_labels")
+"""The sections that name images."""
+
+
 @dataclass(frozen=True)
 class Settings:
     source: InputSettings
     target: InputSettings
+    target_labels: InputSettings
     task: TaskSettings
     images: ImageSettings
     augment: AugmentSettings
     backbone: BackboneSettings
     method: MethodSettings
     train: TrainSettings
+    report: ReportSettings
 
     def tables(self) -> dict[str, dict[str, Any]]:
         """The settings as TOML holds them."""

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 
 from uda_cli.data.augment import centre
-from uda_cli.data.feed import Domain, Feed
+from uda_cli.data.feed import Domain, Feed, Labelled
 from uda_cli.model.encoder import Encoder, build_encoder
+from uda_cli.model.knowledge import Knowledge
 from uda_cli.model.method import build_method
 from uda_cli.model.predictor import Predictor, build_head, describe_head
 from uda_cli.presets import PRESETS
@@ -40,7 +41,9 @@ def tiny_trainer(
 
     Raises `InputError`, as `uda train` would, if the method's needs are not met.
     """
-    settings = validate({**_TINY, **choices})
+    needs = METHODS.get(validate({**_TINY, **choices}).method.name).needs
+    labelled = {"target_labels.spec": "unused/labels"} if needs.target_labels else {}
+    settings = validate({**_TINY, **labelled, **choices})
     check_inputs(settings)
     torch.manual_seed(0)
     views = len(settings.task.views) or 1
@@ -49,9 +52,11 @@ def tiny_trainer(
     source, target = (_random_domain(encoder, settings, seed) for seed in (0, 1))
     labels = np.arange(_IMAGES) % len(settings.task.classes)
     hardware = Hardware(torch.device(device), precision)
-    wanted = target if METHODS.get(settings.method.name).needs.target else None
-    feed = Feed(source, labels, wanted, settings, hardware.device)
-    method = build_method(settings.method, settings.task, encoder, _IMAGES)
+    told, labels_told = None, torch.full((_IMAGES,), -1)
+    if needs.target_labels:
+        told, labels_told = Labelled(np.arange(_IMAGES), labels, 1), torch.from_numpy(labels)
+    feed = Feed(source, labels, target if needs.target else None, settings, hardware.device, told)
+    method = build_method(settings.method, settings.task, encoder, Knowledge(labels_told))
     return Trainer(method, feed, settings.train, hardware)
 
 

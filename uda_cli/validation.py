@@ -11,10 +11,12 @@ from uda_cli.errors import InputError, suggestion
 from uda_cli.registry import BACKBONES, DATASETS, METHODS, backbone_plugin_name
 from uda_cli.section import Section
 from uda_cli.settings import (
+    INPUTS,
     AugmentSettings,
     BackboneSettings,
     ImageSettings,
     InputSettings,
+    ReportSettings,
     Settings,
     TaskSettings,
     TrainSettings,
@@ -25,10 +27,12 @@ S = TypeVar("S", bound=Section)
 CORE_SECTIONS: dict[str, type[Section]] = {
     "source": InputSettings,
     "target": InputSettings,
+    "target_labels": InputSettings,
     "task": TaskSettings,
     "images": ImageSettings,
     "augment": AugmentSettings,
     "train": TrainSettings,
+    "report": ReportSettings,
 }
 
 
@@ -36,16 +40,21 @@ def validate(choices: Mapping[str, Any]) -> Settings:
     """Check everything. What was not chosen takes a plain default, not yet one from the facts."""
     tables = into_tables(choices, [*CORE_SECTIONS, "backbone", "method"])
     method = {"name": defaults.METHOD} | tables["method"]
-    backbone = default_backbone(tables["backbone"], tiny_images=False)
+    backbone = tables["backbone"]
+    if backbone.get("name", defaults.AUTOMATIC) == defaults.AUTOMATIC:
+        backbone.pop("name", None)
+        backbone["name"] = default_backbone(backbone, defaults.BACKBONE)
     return Settings(
         source=validate_input("source", tables["source"]),
         target=validate_input("target", tables["target"]),
+        target_labels=validate_input("target_labels", tables["target_labels"]),
         task=validate_table(TaskSettings, "task", tables["task"]),
         images=validate_table(ImageSettings, "images", tables["images"]),
         augment=validate_table(AugmentSettings, "augment", tables["augment"]),
-        backbone=validate_backbone({"name": backbone} | tables["backbone"]),
+        backbone=validate_backbone(backbone),
         method=validate_table(METHODS.get(str(method["name"])).settings, "method", method),
         train=validate_table(TrainSettings, "train", tables["train"]),
+        report=validate_table(ReportSettings, "report", tables["report"]),
     )
 
 
@@ -55,7 +64,7 @@ def into_tables(choices: Mapping[str, Any], sections: list[str]) -> dict[str, di
         section, _, key = name.partition(".")
         if section in tables and not key:
             main = "name" if section in ("method", "backbone") else "KEY"
-            main = "spec" if section in ("source", "target", "data") else main
+            main = "spec" if section in (*INPUTS, "data", "labels") else main
             raise InputError(f"'{section}' is a section, not a setting. Write {section}.{main}.")
         if section not in tables:
             hint = _home_of(key or section, sections) or suggestion(section, sections)
@@ -64,16 +73,15 @@ def into_tables(choices: Mapping[str, Any], sections: list[str]) -> dict[str, di
     return tables
 
 
-def default_backbone(keys: Collection[str], *, tiny_images: bool) -> str:
-    """The one that suits the images, unless only the other has the settings that were chosen."""
-    suited, other = defaults.BACKBONE, defaults.TINY_IMAGE_BACKBONE
-    if tiny_images:
-        suited, other = other, suited
+def default_backbone(keys: Collection[str], suited: str) -> str:
+    """The one that suits the job, unless only the other kind has the settings that were chosen."""
+    tiny = defaults.TINY_IMAGE_BACKBONE
+    other = defaults.BACKBONE if suited == tiny else tiny
 
     def takes_keys(name: str) -> bool:
         return set(keys) <= set(BACKBONES.get(backbone_plugin_name(name)).settings.model_fields)
 
-    return other if "name" not in keys and not takes_keys(suited) and takes_keys(other) else suited
+    return other if not takes_keys(suited) and takes_keys(other) else suited
 
 
 def validate_backbone(table: Mapping[str, Any]) -> BackboneSettings:
@@ -111,7 +119,9 @@ def validate_table(model: type[S], section: str, table: Mapping[str, Any]) -> S:
 def _refuse_unknown(section: str, table: Mapping[str, Any], known: Collection[str]) -> None:
     for key in table:
         if key not in known:
-            others = set() if section == "data" else {*CORE_SECTIONS, "backbone"} - {section}
+            others = (
+                set() if section in ("data", "labels") else {*CORE_SECTIONS, "backbone"} - {section}
+            )
             elsewhere = _home_of(key, others)
             hint = elsewhere or suggestion(key, known)
             raise InputError(f"There is no setting '{section}.{key}'. {hint}")

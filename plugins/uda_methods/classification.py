@@ -10,9 +10,13 @@ from uda_methods.settings import ClassifierSettings
 
 @full_precision
 def classification_loss(logits: Tensor, labels: Tensor, settings: ClassifierSettings) -> Tensor:
+    count = logits.shape[1]
     if settings.loss == "wasserstein":
-        return wasserstein(logits.softmax(1), unimodal_targets(labels, logits.shape[1]))
-    return F.cross_entropy(logits, labels, reduction="none")
+        return wasserstein(logits.softmax(1), unimodal_targets(labels, count))
+    if settings.loss == "squared-emd":  # Hou et al., 2016.
+        return (logits.softmax(1) - one_hot(labels, count)).cumsum(1).square().sum(1)
+    goals = falling_off(labels, count) if settings.loss == "soft-labels" else labels
+    return F.cross_entropy(logits, goals, reduction="none")
 
 
 def wasserstein(probabilities: Tensor, targets: Tensor) -> Tensor:
@@ -22,8 +26,22 @@ def wasserstein(probabilities: Tensor, targets: Tensor) -> Tensor:
 
 def unimodal_targets(labels: Tensor, count: int) -> Tensor:
     """Labels smoothed for confusion with neighbours, and for outliers (Liu et al., 2019)."""
-    distance = (torch.arange(count, device=labels.device) - labels[:, None]).abs().float()
-    return 0.8 * (distance == 0) + 0.15 * (-distance).softmax(1) + 0.05 / count
+    return 0.8 * one_hot(labels, count) + 0.15 * falling_off(labels, count) + 0.05 / count
+
+
+def falling_off(labels: Tensor, count: int) -> Tensor:
+    """Each grade further from the label is e times less likely (Diaz and Marathe, 2019)."""
+    return (-(torch.arange(count, device=labels.device) - labels[:, None]).abs().float()).softmax(1)
+
+
+@full_precision
+def entropy(logits: Tensor) -> Tensor:
+    return -(logits.softmax(1) * logits.log_softmax(1)).sum(1)
+
+
+def certainty(logits: Tensor) -> Tensor:
+    """A weight between 1, for a blind guess, and 2. It passes no gradient."""
+    return 1 + (-entropy(logits.detach())).exp()
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:

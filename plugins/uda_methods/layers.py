@@ -1,5 +1,8 @@
 """Layers and gradient tools that several methods share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional as F
@@ -44,3 +47,16 @@ def call_frozen(module: nn.Module, inputs: Tensor) -> Tensor:
 def ramp(batch: Batch, share: float) -> Tensor | float:
     """Rises from 0 to 1 over the first `share` of the run."""
     return (batch.progress / share).clamp(max=1) if share else 1.0
+
+
+@contextmanager
+def undisturbed(module: nn.Module) -> Iterator[None]:
+    """No dropout and no dropped patches. Batch norm goes on using the batch's own statistics."""
+    noisy = [m for m in module.modules() if m.training and not hasattr(m, "running_mean")]
+    for each in noisy:
+        each.training = False
+    try:
+        yield
+    finally:
+        for each in noisy:
+            each.training = True

@@ -48,8 +48,8 @@ def test_dinov2_takes_our_size_and_gives_four_stages_at_one_stride():
 
 def test_a_model_that_does_not_divide_trains_whole_and_is_refused_by_dlarec(train):
     flags = [*RANDOM, "--backbone", "xcit_nano_12_p16_224"]
-    assert "does not divide" in train(*flags, status=2).err
-    train(*flags, "--method", "source-only")
+    assert "does not divide" in train(*flags, "--method", "dlarec", status=2).err
+    train(*flags)
 
 
 @pytest.mark.parametrize("name", ["test_resnet", "test_vit"])
@@ -125,13 +125,13 @@ def test_frozen_features_are_never_stale(train, weights, encoded, change):
         save(noise(99), "source/0/0-0.png")
     flags = {"blocks": ["--set", "backbone.tune_blocks=1"], "size": ["--image-size", 48]}
     train(*FROZEN, *weights, *flags.get(change, []), out="second")
-    assert sum(encoded) >= 12
+    assert sum(encoded) >= 12 if change != "image" else sum(encoded) == 2  # It, and a probe.
 
 
-def test_large_images_get_a_pretrained_backbone_by_default(train):
+def test_large_images_from_scratch_get_a_small_resnet(train):
     for path in class_folders("large"):
         save(noise(0, side=100), path)
-    said = train("--set", "backbone.pretrained=false", "--steps", 1, source="large").err
+    said = train("--set", "backbone.pretrained=false", "--steps", 2, source="large").err
     assert "resnet18" in said and "128 px" in said
 
 

@@ -89,5 +89,10 @@ def test_a_trained_subject_is_known_at_its_own_site_only(train, uda):
     train(source="here/labels.csv@train")
     for site, count in (("here", 6), ("there", 0)):
         result = uda("eval", "run", "--data", f"{site}/labels.csv@test", "--json")
-        assert result.json["overlap"] == {"trained_on": 0, "same_subject": count, "adapted_on": 0}
+        assert result.json["overlap"] == {
+            "trained_on": 0,
+            "same_subject": count,
+            "adapted_on": 0,
+            "used_as_labels": 0,
+        }
         assert ("Warning" in result.err) == bool(count)

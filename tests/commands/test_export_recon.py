@@ -5,22 +5,25 @@ import pytest
 from PIL import Image
 
 from uda_cli.evaluation import reconstruct
+from uda_cli.evaluation.sheet import draw_sheet
 
 
 @pytest.fixture
 def drawn(monkeypatch):
-    sheets, real = {}, reconstruct.write_sheet
+    """The rows of each sheet, by the name of its file."""
+    sheets, write = {}, reconstruct.write_whole
+    monkeypatch.setattr(reconstruct, "draw_sheet", lambda *sheet: sheet)
 
-    def write(path, rows, channels):
-        sheets[path.name] = rows
-        real(path, rows, channels)
+    def keep(path, sheet):
+        sheets[path.name] = sheet[0]
+        write(path, draw_sheet(*sheet))
 
-    monkeypatch.setattr(reconstruct, "write_sheet", write)
+    monkeypatch.setattr(reconstruct, "write_whole", keep)
     return sheets
 
 
 def test_dlarec_learns_to_reconstruct_and_draws_it_large(train, uda, drawn):
-    train("--steps", 80)
+    train("--method", "dlarec", "--steps", 80)
     uda("export-recon", "run", "--out", "pictures")
     rows = drawn["reconstructions.png"]
     assert list(rows) == ["source", "source, reconstructed", "target", "target, reconstructed"]
@@ -39,7 +42,8 @@ def test_rcg_draws_the_walk_through_the_grades_and_the_other_style(train, uda, d
 
 
 @pytest.mark.parametrize(
-    "flags", [["--method", "source-only"], ["--set", "method.reconstruction=none"]]
+    "flags",
+    [["--method", "source-only"], ["--method", "dlarec", "--set", "method.reconstruction=none"]],
 )
 def test_a_run_without_a_decoder_is_refused(train, uda, flags):
     train(*flags)
@@ -48,7 +52,7 @@ def test_a_run_without_a_decoder_is_refused(train, uda, flags):
 
 
 def test_a_source_that_has_gone_is_left_out(train, uda, drawn):
-    train()
+    train("--method", "dlarec")
     shutil.rmtree("source")
     said = uda("export-recon", "run", "--out", "pictures", "--data", "target").err
     assert "source.spec" in said

@@ -145,7 +145,7 @@ def test_a_folder_beside_train_with_the_same_classes_is_a_part(uda):
 
 
 def test_pictures_are_never_written_where_they_would_become_data(train, uda):
-    train()
+    train("--method", "dlarec")
     assert "taken for data" in uda("export-recon", "run", "--out", "source/recon", status=2).err
     assert "taken for data" in uda("inspect", "target", "--sheet", "target/0/s.png", status=2).err
 

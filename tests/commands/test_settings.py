@@ -19,8 +19,8 @@ from samples import saved_settings
         ("--set lr=0.1", "Did you mean 'train.lr'?"),
         ("--set method.lr=0.1", "Did you mean 'train.lr'?"),
         ("--set method=rcg", "method.name"),
-        ("--set method.lader=false", "Did you mean 'ladder'?"),
-        ("--set method.discrepancy=MMDD", "Did you mean 'mmd'?"),
+        ("--method dlarec --set method.lader=false", "Did you mean 'ladder'?"),
+        ("--method dlarec --set method.discrepancy=MMDD", "Did you mean 'mmd'?"),
         ("--set backbone.pretraind=false", "Did you mean 'pretrained'?"),
         ("--set source.skip_unreadabel=true", "Did you mean 'skip_unreadable'?"),
         ("--set source.label_column=x", "no setting 'source.label_column'"),
@@ -73,6 +73,8 @@ def test_flags_win_over_the_file_and_the_file_over_plugins_defaults(train):
         "augment.rotate = 3",
         "--set",
         "method.ladder=False",
+        "--method",
+        "dlarec",
     )
     saved = saved_settings("run")
     assert (saved["train"]["seed"], saved["train"]["lr"]) == (0, 0.0005)

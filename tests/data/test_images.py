@@ -7,7 +7,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage
 
@@ -201,3 +201,17 @@ def test_16_bit_colour_keeps_its_brightness(factor, tolerance):
         map(chunk, [header, b"IDAT" + zlib.compress(rows), b"IEND"])
     )
     assert np.abs(seen(png) - GREY[..., None]).max() <= tolerance
+
+
+@pytest.mark.parametrize("digit", "0148")
+@pytest.mark.parametrize(("ink", "paper"), [(0, 255), (90, 160), (200, 120)])
+@pytest.mark.parametrize("grain", [0, 4])
+def test_a_digit_becomes_light_on_dark_whatever_its_colours(digit, ink, paper, grain):
+    strokes = Image.new("L", (28, 28))
+    font = ImageFont.load_default(30)
+    ImageDraw.Draw(strokes).text((14, 14), digit, 255, font, "mm", stroke_width=1)
+    share = np.asarray(strokes) / 255
+    noise = np.random.default_rng(0).normal(0, grain, share.shape)
+    written = (paper + (ink - paper) * share + noise).clip(0, 255).astype(np.uint8)
+    found = preprocess(written, ImageSettings(size=28, grey=True, ink=True))[..., 0]
+    assert np.abs(found / 255 - share).mean() < 0.12

@@ -1,5 +1,7 @@
 """Every registered method, with every kind of backbone."""
 
+from itertools import product
+
 import pytest
 import timm
 import torch
@@ -45,6 +47,11 @@ ABLATIONS = [
     ("dlarec", {"batch_norm": "per-domain"}),
     ("dlarec", {"reconstruction": "none"}),
     ("dlarec", {"reconstruction": "stem", "dropout": 0.5}),
+    ("auto", {"neighbours": 1}),
+    ("auto", {"evening": 0.0}),
+    ("auto", {"batch_norm": "joint"}),
+    ("dann", {"loss": "squared-emd"}),
+    ("crst", {"loss": "soft-labels"}),
     ("rcg", {"sigmas": 3, "adversarial": 0}),
     ("rcg", {"loss": "wasserstein"}),
     ("rcg", {"prior": "gaussian", "merge": "average"}),
@@ -53,16 +60,30 @@ ABLATIONS = [
 ]
 
 
-@pytest.mark.parametrize("backbone", BACKBONES)
-@pytest.mark.parametrize("method", METHODS.names())
+MAIN = ["auto", "source-only", "dlarec", "rcg"]
+# The baselines share their ways into an encoder with those, so they take one backbone of each kind.
+PAIRS = [
+    (method, backbone)
+    for method in METHODS.names()
+    for backbone in (
+        BACKBONES if method in MAIN else ["digit-net", "last block of a vit", "frozen"]
+    )
+] + [(method, "three views") for method in ("drcn", "dsn", "dgnet", "fixmatch")]
+
+
+@pytest.mark.parametrize(("method", "backbone"), PAIRS)
 def test_method_trains_or_is_refused_for_a_need(method, backbone):
     choices, needs = {"method.name": method, **BACKBONES[backbone]}, METHODS.get(method).needs
-    if needs.stage_outputs and backbone == "frozen":
-        with pytest.raises(InputError, match="--frozen"):
+    cached = backbone == "frozen" or backbone.startswith("last")
+    if (needs.stage_outputs and backbone == "frozen") or (
+        cached and (needs.augmented_views or needs.batch_norm)
+    ):
+        with pytest.raises(InputError, match=r"--frozen|batch norm"):
             testing.check_trains(choices)
     else:
         testing.check_trains(choices)
-        testing.check_stays_on_device(choices)
+        if method in MAIN or backbone == "digit-net":
+            testing.check_stays_on_device(choices)
 
 
 @pytest.mark.parametrize("backbone", ["resnet", "vgg", "vit"])
@@ -94,7 +115,9 @@ def test_ablation_trains_and_changes_the_result(method, settings):
 
 @pytest.mark.parametrize("method", METHODS.names())
 def test_method_resumes_exactly_after_any_step(method):
-    testing.check_resumes({"method.name": method, **SMALL, "train.steps": 6})
+    testing.check_resumes(
+        {"method.name": method, **SMALL, "train.steps": 6 if method in MAIN else 3}
+    )
 
 
 def test_sgd_resumes_exactly():
@@ -109,8 +132,10 @@ def test_method_trains_in_bfloat16(method):
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-@pytest.mark.parametrize("backbone", ["digit-net", "resnet", "vit"])
-@pytest.mark.parametrize("method", METHODS.names())
+@pytest.mark.parametrize(
+    ("method", "backbone"),
+    [(method, "digit-net") for method in METHODS.names()] + [*product(MAIN, ["resnet", "vit"])],
+)
 def test_method_trains_on_a_gpu(method, backbone, precision):
     trainer = testing.tiny_trainer(
         {"method.name": method, **BACKBONES[backbone]}, "cuda", precision

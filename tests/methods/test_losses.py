@@ -11,8 +11,8 @@ from torch.distributions import MultivariateNormal, Normal, kl_divergence
 
 from uda_methods.classification import one_hot, unimodal_targets, wasserstein, weighted_mean
 from uda_methods.discrepancy import coral, mmd
-from uda_methods.pseudo_labels import confidence_penalty, most_confident
 from uda_methods.rcg.gaussians import Gaussian, RecursivePrior, chain_kl, merge_groups
+from uda_methods.self_training import confidence_penalty, most_confident
 
 
 @pytest.fixture(autouse=True)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from uda_cli.calibration.cuts import stretched_cuts
 from uda_cli.runs.folder import RunFolder
 from uda_cli.runs.weights import load_predictor
-from uda_cli.training.decision import stretched_cuts
 
 SURE = np.eye(3)
 

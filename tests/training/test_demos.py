@@ -6,12 +6,24 @@ from safetensors.numpy import load_file
 
 def accuracy(uda, method):
     data = ["--source", "demo-digits@source", "--target", "demo-digits@target"]
-    uda("train", *data, "--method", method, "--steps", 300, "--out", method)
+    uda(
+        "train",
+        *data,
+        "--method",
+        method,
+        "--steps",
+        300,
+        "--set",
+        "report.figures=false",
+        "--out",
+        method,
+    )
     return uda("eval", method, "--data", "demo-digits@test", "--json").json["accuracy"]
 
 
-def test_adaptation_beats_source_only_on_demo_digits_by_three_points(uda):
-    assert accuracy(uda, "dlarec") >= accuracy(uda, "source-only") + 0.03
+def test_adaptation_beats_source_only_on_demo_digits(uda):
+    baseline = accuracy(uda, "source-only")
+    assert accuracy(uda, "dlarec") >= baseline + 0.03 and accuracy(uda, "auto") >= baseline + 0.15
 
 
 def test_rcg_learns_the_order_of_demo_grades(uda):

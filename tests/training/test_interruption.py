@@ -114,7 +114,10 @@ def test_a_refused_run_leaves_no_folder(train):
 
 def test_a_non_finite_loss_stops_the_run_with_its_name(train, during_step, monkeypatch):
     during_step(4, lambda: monkeypatch.setattr(discrepancy, "gather", lambda rows: rows / 0))
-    assert "'mmd_features' became nan at step 5" in train("--steps", 1000, status=1).err
+    assert (
+        "'mmd_features' became nan at step 5"
+        in train("--method", "dlarec", "--steps", 1000, status=1).err
+    )
     assert not Path("run/model.safetensors").exists()
 
 

@@ -1,7 +1,12 @@
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-from uda_cli import choices, console
+import typer
+
+from uda_cli import console
 from uda_cli.commands import options
+from uda_cli.evaluation.wording import NAMES, caveats, formatted, with_interval
+from uda_cli.runs.told import describe_told, told_from
 
 _WIDEST_CONFUSION = 15
 
@@ -9,44 +14,80 @@ _WIDEST_CONFUSION = 15
 def evaluate(
     run: options.Run,
     data: options.Data = None,
+    against: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Also give the difference from this run.")
+    ] = None,
     assignments: options.Assignments = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Score a run on labelled images."""
-    from uda_cli.runs.folder import RunFolder
-    from uda_cli.settings import DroppedLabels
-    from uda_cli.validation import into_tables, validate_table
-
-    folder = RunFolder.finished(run)
-    tables = into_tables(choices.from_assignments(assignments or []), ["data", "task"])
-    dropped = validate_table(DroppedLabels, "task", tables["task"]).drop_labels
-    images = options.data_input(folder, data, tables["data"])
-
-    from uda_cli.evaluation import evaluate
-    from uda_cli.runs.seen import Seen
-
-    scores = evaluate.evaluate(
-        options.open_model(folder, device), Seen.load(folder), images, dropped
+    """Score a run on labelled images, with 95 % intervals, and add that to its report."""
+    scores = options.open_run(run, device).evaluate(
+        data,
+        against=options.open_run(against, device) if against else None,
+        settings=options.assigned(assignments),
     )
     if as_json:
         console.show_json(scores)
     else:
-        _show(scores)
-    _say_overlap(scores["n"], **scores["overlap"])
+        _show_scores(scores)
+        _show_classes(scores)
+        _show_trust(scores)
+    warnings, notes = caveats(scores)
+    for warning in warnings:
+        console.warn(warning)
+    for note in notes:
+        console.say(note)
 
 
-def _show(scores: dict[str, Any]) -> None:
-    from uda_cli.evaluation.metrics import NAMES, formatted
-
-    console.show(f"{'images':18} {scores['n']:,}")
+def _show_scores(scores: dict[str, Any]) -> None:
+    console.show(describe_told(told_from(scores["told"])))
+    console.show(f"{'images':18} {scores['n']:,}, of {scores['subjects']:,} subjects")
     for key, name in NAMES.items():
         reason = scores["undefined"].get(key)
         console.show(
-            f"{name:18} " + (f"undefined: {reason}" if reason else formatted(key, scores[key]))
+            f"{name:18} {f'undefined: {reason}' if reason else with_interval(key, scores)}"
         )
+    console.show("Ranges are 95 % intervals, from resampling subjects.")
+    for key, value in scores["when_favoured"].items():
+        if key != scores["favour"]:
+            console.show(f"With task.favour={key}, {NAMES[key]} would be {formatted(key, value)}.")
+    if other := scores.get("against"):
+        gaps = other["difference"]
+        console.show_table(
+            f"This run minus {other['run']}",
+            ["measure", "difference", ""],
+            (
+                (name, with_interval(key, gaps), _verdict(gaps["intervals"][key]))
+                for key, name in NAMES.items()
+                if gaps[key] is not None
+            ),
+        )
+        console.show(f"That run: {describe_told(told_from(other['told']))}")
+
+
+def _verdict(interval: tuple[float, float] | None) -> str:
+    return "beyond chance" if interval and interval[0] * interval[1] > 0 else "may be chance"
+
+
+def _show_trust(scores: dict[str, Any]) -> None:
+    if scores["cuts"]:
+        keys = ("sensitivity", "specificity", "auc")
+        console.show_table(
+            "As a test for each grade or higher",
+            ["from", "sensitivity", "specificity", "AUC"],
+            ((cut["from"], *(with_interval(key, cut) for key in keys)) for cut in scores["cuts"]),
+        )
+    console.show_table(
+        f"Confidence, which is off by {scores['calibration_error']:.1%} on average",
+        ["set aside", "confidence under", "accuracy of the rest"],
+        ([formatted(key, value) for key, value in row.items()] for row in scores["set_aside"]),
+    )
+
+
+def _show_classes(scores: dict[str, Any]) -> None:
     classes = scores["classes"]
-    recalls = ["-" if r is None else formatted("recall", r) for r in scores["recall"].values()]
+    recalls = [formatted("recall", recall) for recall in scores["recall"].values()]
     console.show_table(
         "Per class",
         ["class", "images", "recall"],
@@ -68,21 +109,3 @@ def _show(scores: dict[str, Any]) -> None:
         ["true", "predicted", "images"],
         sorted(mistakes, key=lambda mistake: -mistake[2])[:10],
     )
-
-
-def _say_overlap(total: int, trained_on: int, same_subject: int, adapted_on: int) -> None:
-    if trained_on:
-        console.warn(
-            f"{trained_on:,} of these {total:,} images were trained on with their labels, "
-            "so the scores are too high."
-        )
-    if same_subject:
-        console.warn(
-            f"{same_subject:,} of these {total:,} images show subjects whose labelled images were "
-            "trained on, so the scores may be too high."
-        )
-    if adapted_on:
-        console.say(
-            f"{adapted_on:,} of these {total:,} images were adapted on, without their labels. "
-            "New images from the same site may score lower."
-        )

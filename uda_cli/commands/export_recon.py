@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from uda_cli import choices, console
+from uda_cli import console
 from uda_cli.commands import options
 from uda_cli.errors import InputError
 
@@ -22,10 +22,11 @@ def export_recon(
     """
     from uda_cli.data.spec import check_outside
     from uda_cli.registry import METHODS
-    from uda_cli.runs.folder import RunFolder
+    from uda_cli.runs.reopening import data_input
     from uda_cli.validation import into_tables, validate_input, validate_table
 
-    folder = RunFolder.finished(run)
+    opened = options.open_run(run, "cpu")
+    folder = opened.folder
     method = folder.saved_table("method")
     plugin = METHODS.get(str(method.get("name")))
     if not plugin.reconstructs(validate_table(plugin.settings, "method", method)):
@@ -33,14 +34,14 @@ def export_recon(
             f"{run} has no decoder: {method['name']} does not reconstruct with its settings. "
             "Train with a method that does; `uda list-plugins` marks them."
         )
-    tables = into_tables(choices.from_assignments(assignments or []), ["data", "source"])
-    target = options.data_input(folder, data, tables["data"])
+    tables = into_tables(options.assigned(assignments), ["data", "source"])
+    target = data_input(folder, data or [], tables["data"])
     saved = {} if "spec" in tables["source"] else folder.saved_table("source")
     source = validate_input("source", saved | tables["source"])
     check_outside(out, [*source.spec, *target.spec])
 
     from uda_cli.evaluation.reconstruct import export_reconstructions
 
-    predictor = options.open_model(folder, "cpu")
+    predictor = opened.opened.predictor
     for path in export_reconstructions(folder, predictor, source, target, count, out, overwrite):
         console.say(f"Wrote {path}", "green")

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from uda_cli import choices
+
 if TYPE_CHECKING:
-    from uda_cli.model.predictor import Predictor
-    from uda_cli.runs.folder import RunFolder
-    from uda_cli.settings import InputSettings
+    from uda_cli import library
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `uda train` wrote.")]
 Data = Annotated[
@@ -19,6 +19,26 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Any other setting; repeatable."),
 ]
+Source = Annotated[
+    list[str] | None, typer.Option(metavar="SPEC", help="Labelled images; repeat to pool.")
+]
+Target = Annotated[
+    list[str] | None,
+    typer.Option(metavar="SPEC", help="The second site's images; their labels are not read."),
+]
+TargetLabels = Annotated[
+    list[str] | None,
+    typer.Option(metavar="SPEC", help="Labelled target images, as from `uda suggest`."),
+]
+Backbone = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Default: auto. A plugin, or any timm model.")
+]
+Frozen = Annotated[bool, typer.Option("--frozen", help="Compute the backbone's features once.")]
+Ordinal = Annotated[bool, typer.Option("--ordinal", help="The classes are ordered grades.")]
+Steps = Annotated[int | None, typer.Option(metavar="N", help="Batches to train on.")]
+Config = Annotated[
+    Path | None, typer.Option(metavar="FILE.toml", help="Settings, or a recipe's name.")
+]
 Classes = Annotated[
     str | None, typer.Option(metavar="A,B,C", help="Class names, from the lowest grade up.")
 ]
@@ -26,10 +46,43 @@ Preset = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Kind of image: digits, photographs, fundus, faces or none."),
 ]
+Mix = Annotated[
+    str | None,
+    typer.Option(metavar="A,B,C", help="The target's count or share of each class, in order."),
+]
 ImageSize = Annotated[int | None, typer.Option(metavar="N", help="Side of the network's input.")]
-Device = Annotated[str, typer.Option(metavar="D", help="auto, cpu, mps, cuda or cuda:N.")]
+_DEVICES = "auto, cpu, mps, cuda or cuda:N."
+Device = Annotated[str, typer.Option(metavar="D", help=_DEVICES)]
+TrainingDevice = Annotated[str | None, typer.Option(metavar="D", help=_DEVICES)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what --out holds.")]
+
+
+_SETTING_OF_FLAG = {
+    "source": "source.spec",
+    "target": "target.spec",
+    "target_labels": "target_labels.spec",
+    "target_mix": "train.target_mix",
+    "method": "method.name",
+    "backbone": "backbone.name",
+    "frozen": "backbone.frozen",
+    "ordinal": "task.ordinal",
+    "classes": "task.classes",
+    "preset": "images.preset",
+    "image_size": "images.size",
+    "steps": "train.steps",
+    "seed": "train.seed",
+    "device": "train.device",
+}
+
+
+def training_choices(flags: dict[str, Any]) -> dict[str, Any]:
+    """A command's flags and `--set`, as settings by dotted name."""
+    values = {setting: flags.get(flag) for flag, setting in _SETTING_OF_FLAG.items()}
+    lists = {
+        key: list(value) or None for key, value in values.items() if type(value) in (tuple, list)
+    }
+    return given(values | lists) | assigned(flags["assignments"])
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:
@@ -37,26 +90,11 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flags.items() if value is not None and value is not False}
 
 
-def data_input(run: "RunFolder", specs: list[str] | None, table: dict[str, Any]) -> "InputSettings":
-    """What --data and `--set data.KEY` name, or else the run's target."""
-    from uda_cli.data.spec import parse_spec
-    from uda_cli.errors import InputError
-    from uda_cli.validation import validate_input
-
-    if specs or "spec" in table:
-        return validate_input("data", table | given({"spec": specs or None}))
-    target = run.saved_table("target")
-    if not target.get("spec"):
-        raise InputError(f"{run.path} was trained without a target. Name images with --data.")
-    settings = validate_input("data", target | table)
-    for spec in map(parse_spec, settings.spec):
-        if spec.path and not spec.path.exists():
-            raise InputError(f"The run's target, {spec.path}, is gone. Name images with --data.")
-    return settings
+def assigned(assignments: list[str] | None) -> dict[str, Any]:
+    return choices.from_assignments(assignments or [])
 
 
-def open_model(run: "RunFolder", device: str) -> "Predictor":
-    from uda_cli.runs.weights import load_predictor
-    from uda_cli.training.hardware import choose_hardware
+def open_run(path: Path, device: str) -> "library.Run":
+    from uda_cli import library
 
-    return choose_hardware(device).place(load_predictor(run))
+    return library.Run(path, device)

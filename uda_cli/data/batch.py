@@ -16,6 +16,7 @@ class Images:
     """Each image's row in its domain, to look up state such as pseudo-labels."""
     augmented: Callable[[], Tensor]
     """Draws a new view of the pixels on each call (unaugmented if a frozen part is cached)."""
+    unaugmented: Callable[[], Tensor]
     frozen: Callable[[], Tensor] | None = None
 
     @cached_property
@@ -27,6 +28,11 @@ class Images:
     def inputs(self) -> Tensor:
         """What the encoder takes: `pixels`, or the cached output of its frozen part."""
         return self.frozen() if self.frozen else self.pixels
+
+    @cached_property
+    def plain(self) -> Tensor:
+        """Like `inputs`, without augmentation."""
+        return self.inputs if self.frozen else self.unaugmented()
 
     def __len__(self) -> int:
         return len(self.index)

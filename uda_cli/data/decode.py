@@ -3,9 +3,11 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.PngImagePlugin import PngInfo
 
 from uda_cli.data.records import ImageSource, Packed
 from uda_cli.errors import brief
@@ -18,6 +20,7 @@ Image.MAX_IMAGE_PIXELS = None
 # Naming the formats keeps Pillow from handing a disguised EPS file to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
 _PHOTOMETRIC = 262
+_MARK = b"tEXtuda\0packed"
 
 
 class Unreadable(Exception):
@@ -34,11 +37,19 @@ def read(source: ImageSource) -> Content:
     try:
         if source.stat().st_size > MAX_FILE_BYTES:
             raise Unreadable(f"larger than the limit of {MAX_FILE_BYTES >> 20:,} MiB")
-        return source.read_bytes()
+        content = source.read_bytes()
+        return np.asarray(decode(content, at_least=1)) if _MARK in content[:64] else content
     except FileNotFoundError:
         raise Unreadable("missing") from None
     except (OSError, ValueError) as error:
         raise Unreadable(getattr(error, "strerror", None) or str(error)) from error
+
+
+def unpack(image: Packed, file: Path) -> None:
+    """Write a PNG that `read` takes for the packed image itself, so that it keeps its identity."""
+    mark = PngInfo()
+    mark.add(_MARK[:4], _MARK[4:])
+    Image.fromarray(image.pixels).save(file, compress_level=1, pnginfo=mark)
 
 
 def dimensions(content: Content) -> tuple[int, int]:
@@ -54,19 +65,24 @@ def decode(content: Content, *, at_least: int, background: str = "white") -> Ima
         if isinstance(content, np.ndarray):
             return image
         image.draft(None, (at_least, at_least))
-        deep_colour = image.mode == "RGB" and "RGB;16" in str(getattr(image, "tile", ""))
-        # Pillow inverts a TIFF whose zero is white only up to 8 bits.
-        negative = image.format == "TIFF" and image.getexif().get(_PHOTOMETRIC) == 0
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith(("I", "F")):
-            grey = _deep_to_uint8(np.asarray(image))
-            return Image.fromarray(255 - grey if negative else grey)
-        if deep_colour:  # Pillow has kept the high byte of each value.
-            return Image.fromarray(_deep_to_uint8(np.asarray(image) * np.uint16(257)))
-        if image.has_transparency_data:
-            canvas = Image.new("RGBA", image.size, background)
-            image = Image.alpha_composite(canvas, image.convert("RGBA"))
-        return image if image.mode in ("L", "RGB") else image.convert("RGB")
+        return upright(image, background)
+
+
+def upright(image: Image.Image, background: str) -> Image.Image:
+    """Turned as its metadata says, and as 8-bit grey or RGB. The image given is left alone."""
+    deep_colour = image.mode == "RGB" and "RGB;16" in str(getattr(image, "tile", ""))
+    # Pillow inverts a TIFF whose zero is white only up to 8 bits.
+    negative = image.format == "TIFF" and image.getexif().get(_PHOTOMETRIC) == 0
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        grey = _deep_to_uint8(np.asarray(image))
+        return Image.fromarray(255 - grey if negative else grey)
+    if deep_colour:  # Pillow has kept the high byte of each value.
+        return Image.fromarray(_deep_to_uint8(np.asarray(image) * np.uint16(257)))
+    if image.has_transparency_data:
+        canvas = Image.new("RGBA", image.size, background)
+        image = Image.alpha_composite(canvas, image.convert("RGBA"))
+    return image if image.mode in ("L", "RGB") else image.convert("RGB")
 
 
 def check_pixel_count(width: int, height: int) -> None:

@@ -1,8 +1,9 @@
 """Makes the batch of any step from the seed and the step's number alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 import torch
@@ -28,6 +29,19 @@ class Domain:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def first(self, most: int) -> Self:
+        """Rows are in the order of their hashes, so the first few are a fair sample."""
+        return replace(self, rows=self.rows[:most])
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Target images whose labels the user gave, and the share of each target batch they get."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    share: float
+
 
 class Feed:
     def __init__(
@@ -37,10 +51,15 @@ class Feed:
         target: Domain | None,
         settings: Settings,
         device: torch.device,
+        told: Labelled | None = None,
     ) -> None:
         self.source, self.labels, self.target = source, labels, target
         self.train, self.device = settings.train, device
         self.sample_source = ClassSampler(labels, self.train.batch_size, self.train.balance)
+        self.told = told
+        if told:
+            size = max(1, round(told.share * self.train.batch_size))
+            self.sample_told = ClassSampler(told.labels, size, self.train.balance)
         self.augment = Augmenter(settings.augment, settings.images)
         self.centre = partial(centre, settings=settings.images)
         self.served = 0
@@ -54,6 +73,9 @@ class Feed:
         target = None
         if self.target is not None:
             rows = sample_uniformly(random, len(self.target), self.train.batch_size)
+            if self.told:
+                labelled = self.told.rows[self.sample_told(random)]
+                rows[: len(labelled)] = labelled
             target = self._images(self.target, distributed.own_share(rows), augment=True)
         return Batch(
             self._images(self.source, drawn, augment=True),
@@ -80,6 +102,7 @@ class Feed:
         return Images(
             self._to_device(index),
             lambda: view(fetch(domain.pixels)),
+            lambda: self.centre(self._to_device(domain.pixels[domain.rows[index]])),
             None if cached is None else lambda: fetch(cached).float(),
         )
 

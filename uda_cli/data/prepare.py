@@ -14,6 +14,7 @@ from PIL import Image
 from uda_cli import console
 from uda_cli.data import fundus
 from uda_cli.data.decode import Content, Unreadable, decode, read
+from uda_cli.data.ink import light_on_dark
 from uda_cli.data.pool import Item
 from uda_cli.data.records import Packed
 from uda_cli.errors import InputError
@@ -59,12 +60,14 @@ def prepare(item: Item, settings: ImageSettings) -> Prepared | Problem:
 def preprocess(content: Content, settings: ImageSettings) -> np.ndarray:
     side = settings.stored_size
     if settings.field_of_view:
-        image = decode(content, at_least=side * 5 // 4, background="black")
+        image = decode(content, at_least=side * 5 // 4, background=settings.background)
         image = fundus.crop_field_of_view(image)
     else:
         image = decode(content, at_least=side)
     image = image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3)
     pixels = np.atleast_3d(np.asarray(image.convert("L" if settings.grey else "RGB")))
+    if settings.ink:
+        pixels = light_on_dark(pixels)
     return fundus.graham_normalise(pixels) if settings.graham else pixels
 
 

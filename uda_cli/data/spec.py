@@ -26,6 +26,11 @@ class Spec:
         path = f":{self.path.absolute()}" if self.path else ""
         return f"{self.plugin}{path}" + (f"@{self.part}" if self.part else "")
 
+    def short(self) -> str:
+        """For a report, which should not carry the layout of the user's disk."""
+        name = Path(*self.path.resolve().parts[-2:]).as_posix() if self.path else self.plugin
+        return name + (f"@{self.part}" if self.part else "")
+
 
 def parse_spec(text: str) -> Spec:
     """At each step of the reading, a path that exists as typed wins."""

@@ -41,7 +41,7 @@ def store_images(items: Sequence[Item], settings: ImageSettings, name: str) -> S
     distinct = [owner[identity] for identity in identities]
     side = settings.stored_size
     shape = (side, side, settings.channels * len(items[0].images))
-    recipe = repr((prepare.VERSION, shape, settings.field_of_view, settings.graham))
+    recipe = repr((prepare.VERSION, shape, settings.field_of_view, settings.graham, settings.ink))
     path = cache.entry("images", [recipe.encode(), b"".join(identities)])
     work = partial(prepare.prepare, settings=settings)
 

@@ -21,7 +21,6 @@ from uda_cli.training.hardware import exact_inference, images_per_batch
 class Prediction:
     index: int
     """Of the item. Unreadable items, if skipped, have no prediction."""
-    identity: bytes
     decision: int
     probabilities: np.ndarray
 
@@ -29,20 +28,27 @@ class Prediction:
 def predict(
     predictor: Predictor, items: Sequence[Item], data: InputSettings
 ) -> Iterator[Prediction]:
+    for batch, stored in in_batches(predictor, items, data):
+        with exact_inference():
+            decisions, probabilities = predictor(stored)
+        answers = zip(batch, decisions.tolist(), probabilities.cpu().numpy(), strict=True)
+        for (index, _), decision, row in answers:
+            yield Prediction(index, decision, row)
+
+
+def in_batches(
+    predictor: Predictor, items: Sequence[Item], data: InputSettings, section: str = "data"
+) -> Iterator[tuple[list[tuple[int, Prepared]], torch.Tensor]]:
+    """A few decoded items at a time, and their pixels on the model's device."""
     device = predictor.cuts.device
     size = images_per_batch(device, predictor.images)
-    images = tracked(readable(items, predictor.images, data), len(items), "Predicting")
+    images = tracked(readable(items, predictor.images, data, section), len(items), "Predicting")
     while batch := list(islice(images, size)):
-        stored = torch.from_numpy(np.stack([image.pixels for _, image in batch]))
-        with exact_inference():
-            decisions, probabilities = predictor(stored.to(device))
-        answers = zip(batch, decisions.tolist(), probabilities.cpu().numpy(), strict=True)
-        for (index, image), decision, row in answers:
-            yield Prediction(index, image.identity, decision, row)
+        yield batch, torch.from_numpy(np.stack([image.pixels for _, image in batch])).to(device)
 
 
 def readable(
-    items: Sequence[Item], images: ImageSettings, data: InputSettings
+    items: Sequence[Item], images: ImageSettings, data: InputSettings, section: str = "data"
 ) -> Iterator[tuple[int, Prepared]]:
     """Decode items. After one that will be refused, go on only to find the others."""
     problems: list[Problem] = []
@@ -53,4 +59,4 @@ def readable(
         elif data.skip_unreadable or not problems:
             yield index, result
     name = ", ".join(data.spec)
-    prepare.refuse(prepare.complaint(name, "data", problems, len(items), data.skip_unreadable))
+    prepare.refuse(prepare.complaint(name, section, problems, len(items), data.skip_unreadable))

@@ -13,8 +13,9 @@ from uda_cli.data.pool import Item, list_pool
 from uda_cli.data.prepare import Prepared, prepare
 from uda_cli.data.spec import check_outside
 from uda_cli.errors import InputError
-from uda_cli.evaluation.sheet import write_sheet
+from uda_cli.evaluation.sheet import draw_sheet
 from uda_cli.evaluation.survey import survey
+from uda_cli.files import write_whole
 from uda_cli.presets import PRESETS
 from uda_cli.settings import ImageSettings, TaskSettings
 from uda_cli.validation import into_tables, validate_input, validate_table
@@ -68,6 +69,5 @@ def _draw(path: Path, rows: dict[str, list[Item]], images: ImageSettings) -> Non
         raise InputError(
             "No image is readable, so there is no sheet. Run without --sheet to see why."
         )
-    write_sheet(
-        path, {name: pixels(rows[name]) for name in list(rows)[:_SHEET_ROWS]}, images.channels
-    )
+    shown = {name: pixels(rows[name]) for name in list(rows)[:_SHEET_ROWS]}
+    write_whole(path, draw_sheet(shown, images.channels))

@@ -13,8 +13,9 @@ from uda_cli.data.batch import Images
 from uda_cli.data.pool import list_pool
 from uda_cli.errors import InputError
 from uda_cli.evaluation.inference import readable
-from uda_cli.evaluation.sheet import write_sheet
-from uda_cli.files import check_output
+from uda_cli.evaluation.sheet import draw_sheet
+from uda_cli.files import check_output, write_whole
+from uda_cli.model.method import Grid
 from uda_cli.model.predictor import Predictor
 from uda_cli.runs import weights
 from uda_cli.runs.folder import RunFolder
@@ -42,12 +43,16 @@ def export_reconstructions(
     for path in paths:
         check_output(path, overwrite)
     for path, grid in zip(paths, grids.values(), strict=True):
-        rows = {
-            caption: list((images.clamp(0, 1) * 255).round().byte().permute(0, 2, 3, 1).numpy())
-            for caption, images in grid.items()
-        }
-        write_sheet(path, rows, predictor.images.channels)
+        write_whole(path, picture_of(grid, predictor.images.channels))
     return paths
+
+
+def picture_of(grid: Grid, channels: int) -> bytes:
+    rows = {
+        caption: list((images.clamp(0, 1) * 255).round().byte().permute(0, 2, 3, 1).cpu().numpy())
+        for caption, images in grid.items()
+    }
+    return draw_sheet(rows, channels)
 
 
 def _sample(predictor: Predictor, data: InputSettings, count: int) -> Images:
@@ -57,6 +62,5 @@ def _sample(predictor: Predictor, data: InputSettings, count: int) -> Images:
     decoded = islice(readable(items, predictor.images, forgiving), count)
     stored = torch.from_numpy(np.stack([image.pixels for _, image in decoded]))
     pixels = centre(stored, predictor.images)
-    return Images(
-        torch.arange(len(pixels)), lambda: pixels, lambda: predictor.encoder.prefix(pixels)
-    )
+    index = torch.arange(len(pixels))
+    return Images(index, lambda: pixels, lambda: pixels, lambda: predictor.encoder.prefix(pixels))

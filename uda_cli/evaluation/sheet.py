@@ -2,20 +2,17 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
-
-from uda_cli.files import write_whole
 
 _TILE_SIDES = (112, 256)
 _GAP = 4
 _CAPTION_LENGTH = 40
 
 
-def write_sheet(path: Path, rows: Mapping[str, Sequence[np.ndarray]], channels: int) -> None:
-    """Images are uint8, height x width x (views x `channels`). Each view gets a row."""
+def draw_sheet(rows: Mapping[str, Sequence[np.ndarray]], channels: int) -> bytes:
+    """A PNG. Images are uint8, height x width x (views x `channels`). Each view gets a row."""
     lines = {}
     for caption, images in rows.items():
         views = images[0].shape[2] // channels
@@ -38,4 +35,4 @@ def write_sheet(path: Path, rows: Mapping[str, Sequence[np.ndarray]], channels: 
             )
     content = io.BytesIO()
     sheet.save(content, "PNG")
-    write_whole(path, content.getvalue())
+    return content.getvalue()

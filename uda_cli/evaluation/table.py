@@ -1,4 +1,4 @@
-"""The table of predictions."""
+"""The tables that uda writes: predictions, and images to label."""
 
 import codecs
 import csv
@@ -6,9 +6,8 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from PIL import Image
-
 from uda_cli.cells import escape_cell
+from uda_cli.data.decode import unpack
 from uda_cli.data.pool import Item
 from uda_cli.data.prepare import digest
 from uda_cli.data.records import ImageSource, Packed
@@ -39,12 +38,26 @@ def write_predictions(
     return count
 
 
+def write_blank_labels(path: Path, items: Sequence[Item], task: TaskSettings) -> None:
+    """A table to fill in. A multi-view subject has a row for each view, and needs one label."""
+    check_text_names(image for item in items for image in item.images)
+    folder = path.parent.resolve()
+    with replacing(path) as file:
+        # The byte-order mark tells Excel that this is UTF-8, so that it saves the names unharmed.
+        table = csv.writer(codecs.getwriter("utf-8-sig")(file))
+        table.writerow(["image", "label", "subject", "view"][: 4 if task.views else 2])
+        for number, item in enumerate(items, 1):
+            for view, image in enumerate(item.images):
+                rest = [number, escape_cell(task.views[view])] if task.views else []
+                table.writerow([_image_cell(image, folder, f"{path.stem}-images"), "", *rest])
+
+
 def _image_cell(image: ImageSource, folder: Path, unpacked: str) -> str:
     """A path that opens from `folder`. A packed image has none until it is written there."""
     if isinstance(image, Packed):
         file = folder / unpacked / f"{image.name}-{digest(image.pixels).hex()[:6]}.png"
         file.parent.mkdir(exist_ok=True)
-        Image.fromarray(image.pixels).save(file, compress_level=1)
+        unpack(image, file)
     else:
         file = image.parent.resolve() / image.name
     same_drive = file.drive == folder.drive

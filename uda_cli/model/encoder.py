@@ -86,7 +86,9 @@ class Encoder(nn.Module):
         outputs = inputs if self.frozen_blocks else self.backbone.normalise(inputs)
         kept = [outputs] if self.frozen_blocks - 1 in keep else []
         first = self.frozen_blocks
-        blocks = self.backbone.blocks[first:] if keep else self.backbone.to_features(first)
+        blocks = self.backbone.to_features(first)
+        if keep:
+            blocks = self.backbone.blocks[first:]
         for index, block in enumerate(blocks, first):
             if self.settings.checkpointing and self.training:
                 outputs = checkpoint(block, outputs, use_reentrant=False)

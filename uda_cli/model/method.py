@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from uda_cli.data.batch import Batch, Images
 from uda_cli.model.encoder import Encoder
+from uda_cli.model.knowledge import Knowledge
 from uda_cli.registry import METHODS
 from uda_cli.settings import MethodSettings, TaskSettings
 
@@ -23,8 +24,12 @@ class Setup(Generic[M]):
     settings: M
     encoder: Encoder
     classes: Sequence[str]
-    target_count: int
-    """The number of rows that `batch.target.index` can name."""
+    knowledge: Knowledge
+
+    @property
+    def target_count(self) -> int:
+        """The number of rows that `batch.target.index` can name."""
+        return len(self.knowledge.labels)
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,10 @@ class Round:
     index: int
     count: int
     over_target: Callable[[Callable[[Tensor], Tensor]], Tensor]
-    """Applies a function to the inputs of the whole target, unaugmented, in evaluation mode."""
+    """Applies a function to the inputs of the whole target, unaugmented, in evaluation mode.
+
+    The method has its averaged weights meanwhile, which label far more steadily than the last.
+    """
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,13 @@ Grid = dict[str, Tensor]
 """Rows of images in [0, 1], by caption."""
 
 
+def quiet_linear(inputs: int, outputs: int) -> nn.Linear:
+    """Starts at a tenth of the usual size, since a short run would not wear that noise away."""
+    layer = nn.Linear(inputs, outputs)
+    layer.weight.data *= 0.1
+    return layer
+
+
 class Method(nn.Module, Generic[M]):
     """Subclass this and define `losses`; override `stages` if one update is not enough.
 
@@ -74,12 +89,18 @@ class Method(nn.Module, Generic[M]):
     """Whether batch norm sees each domain alone. The finished model then has the target's
     statistics; otherwise it has those of all that the method trains on."""
 
+    adapts = True
+    """False if its settings leave the target unused. It is then given none."""
+
+    falls_back = False
+    """Whether the first stage trains a source model, to be kept if the rest collapses."""
+
     def __init__(self, setup: Setup[M]) -> None:
         super().__init__()
         self.settings = setup.settings
         self.classes = setup.classes
         self.encoder = setup.encoder
-        self.head: nn.Module = nn.Linear(setup.encoder.width, len(setup.classes))
+        self.head: nn.Module = quiet_linear(setup.encoder.width, len(setup.classes))
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Class logits."""
@@ -87,9 +108,13 @@ class Method(nn.Module, Generic[M]):
 
     def features(self, batch: Batch) -> Tensor:
         """The source's features, then the target's."""
+        return self.encode(batch.source.inputs, batch.target.inputs)
+
+    def encode(self, source: Tensor, target: Tensor) -> Tensor:
+        """Like `features`, for inputs of the method's own making."""
         if self.per_domain_norm:
-            return torch.cat([self.encoder(each.inputs) for each in (batch.source, batch.target)])
-        return self.encoder(batch.inputs)
+            return torch.cat([self.encoder(source), self.encoder(target)])
+        return self.encoder(torch.cat([source, target]))
 
     def losses(self, batch: Batch) -> Losses:
         raise NotImplementedError(f"{type(self).__name__} defines neither losses nor stages")
@@ -110,7 +135,7 @@ class Method(nn.Module, Generic[M]):
 
 
 def build_method(
-    settings: MethodSettings, task: TaskSettings, encoder: Encoder, target_count: int
+    settings: MethodSettings, task: TaskSettings, encoder: Encoder, knowledge: Knowledge
 ) -> Method[Any]:
-    setup = Setup(settings, encoder, task.classes, target_count)
+    setup = Setup(settings, encoder, task.classes, knowledge)
     return METHODS.implementation(settings.name)(setup)

@@ -1,13 +1,15 @@
 """What every method yields, and all that prediction uses."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from uda_cli.data.augment import centre
 from uda_cli.errors import InputError
 from uda_cli.model.encoder import Encoder
+from uda_cli.model.rule import Rule
+from uda_cli.runs.told import Told
 from uda_cli.settings import ImageSettings, TaskSettings
 
 # A head is saved as a list of these layers, so that a run predicts without its method's plugin.
@@ -21,40 +23,37 @@ _HEAD_LAYERS: dict[type[nn.Module], tuple[str, ...]] = {
 }
 
 
-class Predictor(nn.Module):
-    """Preprocessing, encoder, head, calibration and decision."""
-
-    logit_scale: Tensor
-    logit_bias: Tensor
-    cuts: Tensor
+class Predictor(Rule):
+    """Preprocessing, encoder and head, before the rule's calibration and decision."""
 
     def __init__(
-        self, encoder: Encoder, head: nn.Module, task: TaskSettings, images: ImageSettings
+        self,
+        encoder: Encoder,
+        head: nn.Module,
+        task: TaskSettings,
+        images: ImageSettings,
+        told: Sequence[Told] = (),
     ) -> None:
-        super().__init__()
-        self.encoder, self.task, self.images = encoder, task, images
+        super().__init__(task)
+        self.encoder, self.images, self.told = encoder, images, list(told)
         self.head = nn.Sequential(*_layers(head))
-        self.register_buffer("logit_scale", torch.ones(()))
-        self.register_buffer("logit_bias", torch.zeros(len(task.classes)))
-        # Thresholds on the expected grade, if the decision has any.
-        self.register_buffer("cuts", torch.zeros(0))
 
     def forward(self, stored: Tensor) -> tuple[Tensor, Tensor]:
         """The class and the probabilities of each preprocessed uint8 image."""
-        probabilities = self.probabilities(self.encoder.prefix(centre(stored, self.images)))
-        return self.decide(probabilities), probabilities
+        logits = self.logits(self.inputs(stored))
+        return self.decide(logits), self.probabilities(logits)
 
-    def probabilities(self, inputs: Tensor) -> Tensor:
-        logits = self.head(self.encoder(inputs))
-        return (logits * self.logit_scale + self.logit_bias).softmax(1)
+    def inputs(self, stored: Tensor) -> Tensor:
+        return self.encoder.prefix(centre(stored, self.images))
 
-    def decide(self, probabilities: Tensor) -> Tensor:
-        if len(self.cuts):
-            grades = torch.arange(probabilities.shape[1], device=probabilities.device)
-            return ((probabilities * grades).sum(1, keepdim=True) > self.cuts).sum(1)
-        if self.task.favour == "mae":  # The median.
-            return (probabilities.cumsum(1) < 0.5).sum(1)
-        return probabilities.argmax(1)
+    def logits(self, inputs: Tensor) -> Tensor:
+        """Before calibration."""
+        return self.head(self.encoder(inputs))
+
+    def rule_on_cpu(self) -> Rule:
+        rule = Rule(self.task)
+        rule.adopt(self)
+        return rule
 
 
 def describe_head(head: nn.Module) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -28,6 +28,7 @@ class RunFolder:
         self.seen = path / "seen.safetensors"
         self.log = path / "metrics.jsonl"
         self.report = path / "report.json"
+        self.page = path / "report.html"
         self.checkpoint = path / "checkpoint.safetensors"
         self._files = (
             self.model,
@@ -35,6 +36,7 @@ class RunFolder:
             self.method,
             self.seen,
             self.report,
+            self.page,
             self.log,
             self.settings,
         )
@@ -76,6 +78,18 @@ class RunFolder:
         check_text_names([self.path])
         check_output(self.model, overwrite=True)
 
+    def saved_reasons(self) -> list[str]:
+        """Why the run chose its settings: the remarks that head their file."""
+        lines = self.settings.read_text(encoding="utf-8-sig").splitlines()
+        return [line.removeprefix("# ") for line in lines if line.startswith("# ")]
+
+    @contextmanager
+    def claimed(self, overwrite: bool) -> Iterator[None]:
+        self.check_writable(overwrite)
+        with self.locked():
+            self.check_writable(overwrite)  # Another process may have finished meanwhile.
+            yield
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other processes out, and leave no empty folder behind."""
@@ -101,11 +115,23 @@ class RunFolder:
 
     @contextmanager
     def training(
-        self, settings: Settings, start: int
+        self, settings: Settings, reasons: Sequence[str], start: int
     ) -> Iterator[Callable[[Mapping[str, Any]], None]]:
         """Yield the function that logs a row. The log of an earlier attempt is cut at `start`."""
         rows = self.log.read_text().splitlines(keepends=True) if start and self.log.exists() else []
         kept = [row for row in rows if row.endswith("\n") and json.loads(row)["step"] <= start]
+        with self.writing():
+            if not start:
+                self.checkpoint.unlink(missing_ok=True)
+            write_whole(self.log, "".join(kept).encode())
+            text = "".join(f"# {reason}\n" for reason in reasons) + tomli_w.dumps(settings.tables())
+            write_whole(self.settings, text.encode())
+            with self.log.open("a") as log:
+                yield lambda row: print(json.dumps(row), file=log, flush=True)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A finished run that is here already waits aside until the new one is whole."""
         for file in self.path.glob(f".*{PARTIAL}"):
             file.unlink()
         replaced = RunFolder(self.path / "replaced")
@@ -114,19 +140,19 @@ class RunFolder:
             replaced.path.mkdir(exist_ok=True)
             for file in filter(Path.exists, self._files):
                 file.replace(replaced.path / file.name)
-        if not start:
-            self.checkpoint.unlink(missing_ok=True)
-        write_whole(self.log, "".join(kept).encode())
-        write_whole(self.settings, tomli_w.dumps(settings.tables()).encode())
-        with self.log.open("a") as log:
-            yield lambda row: print(json.dumps(row), file=log, flush=True)
+        yield
         for file in (self.checkpoint, *replaced._files):
             file.unlink(missing_ok=True)
         with suppress(OSError):
             replaced.path.rmdir()
 
-    def write_report(self, report: Mapping[str, Any]) -> None:
-        write_whole(self.report, (json.dumps(report, indent=2) + "\n").encode())
+    def read_report(self) -> dict[str, Any]:
+        with reading(self.report):
+            return dict(json.loads(self.report.read_bytes()))
+
+    def read_log(self) -> list[dict[str, Any]]:
+        with reading(self.log):
+            return [json.loads(line) for line in self.log.read_bytes().splitlines()]
 
 
 @contextmanager

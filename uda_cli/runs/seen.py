@@ -1,13 +1,15 @@
-"""Hashes of what a run trained on, so that `eval` can tell when a score is too kind."""
+"""Hashes of what a run learned from, so that `eval` can tell when a score is too kind."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import torch
 
+from uda_cli.data.pool import Item
 from uda_cli.data.prepare import HASH_BYTES, digest
+from uda_cli.evaluation.answers import Answers
 from uda_cli.runs.folder import RunFolder, reading
 from uda_cli.runs.tensors import load_tensors, save_tensors
 
@@ -16,21 +18,27 @@ def subject_hash(key: str) -> bytes:
     return digest(key.encode(errors="surrogateescape"))
 
 
+def subject_hashes(keys: Iterable[str | None]) -> set[bytes]:
+    return {subject_hash(key) for key in keys if key is not None}
+
+
 @dataclass(frozen=True)
 class Seen:
     labelled_images: set[bytes]
     labelled_subjects: set[bytes]
     adapted_images: set[bytes]
+    told_images: set[bytes] = field(default_factory=set)
+    """Target images whose labels the user gave, and the other known images of their subjects."""
+    told_subjects: set[bytes] = field(default_factory=set)
+    trained_on_told: set[bytes] = field(default_factory=set)
+    """The part of `told_images` that dates from training, and not from a calibration."""
 
-    @classmethod
-    def of(
-        cls,
-        labelled_images: set[bytes],
-        labelled_subjects: Iterable[str | None],
-        adapted_images: set[bytes],
-    ) -> Self:
-        subjects = {subject_hash(key) for key in labelled_subjects if key is not None}
-        return cls(labelled_images, subjects, adapted_images)
+    def was_told(self, items: Sequence[Item], found: Answers) -> np.ndarray:
+        """A mask of the images that served as target labels, or share a subject with one."""
+        keys = [items[index].subject_key for index in found.indices]
+        told = [identity in self.told_images for identity in found.identities]
+        subjects = self.told_subjects | subject_hashes(np.array(keys, object)[told])
+        return np.array(told) | [key is not None and subject_hash(key) in subjects for key in keys]
 
     def save(self, run: RunFolder) -> None:
         tensors = {
@@ -47,3 +55,16 @@ class Seen:
                 name: value.numpy().reshape(-1, HASH_BYTES) for name, value in tensors.items()
             }
             return cls(**{name: set(map(bytes, table)) for name, table in tables.items()})
+
+
+def told_hashes(
+    labelled: Iterable[tuple[bytes, str | None]], site: Iterable[tuple[bytes, str | None]]
+) -> tuple[set[bytes], set[bytes]]:
+    """`told_images` and `told_subjects`, from pairs of an image's hash and its subject.
+
+    A filled-in table names no subjects, so they are looked up among the site's own records.
+    """
+    labelled, site = list(labelled), list(site)
+    images = {image for image, _ in labelled}
+    subjects = {key for image, key in labelled + site if image in images} - {None}
+    return images | {image for image, key in site if key in subjects}, subject_hashes(subjects)

@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING
 
 from uda_cli.data.spec import parse_spec
+from uda_cli.defaults import METHOD
 from uda_cli.errors import InputError
 from uda_cli.files import check_text_names
 from uda_cli.registry import DATASETS, METHODS
-from uda_cli.settings import Settings
+from uda_cli.settings import INPUTS, Settings
 
 if TYPE_CHECKING:
     from uda_cli.model.encoder import Encoder
@@ -18,9 +19,10 @@ def check_inputs(settings: Settings) -> None:
     needs = METHODS.get(name).needs
     if not settings.source.spec:
         raise InputError("No source was given. Name the labelled images with --source.")
-    if needs.target and not settings.target.spec:
+    _check_knowledge(settings)
+    if needs.target and not (settings.target.spec or needs.target_labels):
         raise InputError(f"{name} needs the second site's images. Name them with --target.")
-    check_text_names(map(parse_spec, [*settings.source.spec, *settings.target.spec]))
+    check_text_names(parse_spec(text) for each in INPUTS for text in getattr(settings, each).spec)
     datasets = [DATASETS.get(parse_spec(text).plugin) for text in settings.source.spec]
     if not any(each.may_be_ordinal or each.defaults.get("task.ordinal") for each in datasets):
         check_classes(settings)
@@ -34,6 +36,23 @@ def check_inputs(settings: Settings) -> None:
             f"{name} trains the backbone's stages, and --frozen leaves none. Add "
             "--set backbone.tune_blocks=2, remove --frozen, or choose another --method."
         )
+
+
+def _check_knowledge(settings: Settings) -> None:
+    name = settings.method.name
+    plugin = METHODS.get(name)
+    if plugin.needs.target_labels and not settings.target_labels.spec:
+        raise InputError(f"{name} needs labelled target images. Name them with --target-labels.")
+    given = {
+        "--target-mix": settings.train.target_mix,
+        "--target-labels": settings.target_labels.spec,
+    }
+    for flag, value in given.items():
+        if value and not plugin.uses_knowledge:
+            raise InputError(
+                f"{name} cannot learn from {flag}. Train without it and then use "
+                f"`uda calibrate`, or choose a method that makes pseudo-labels, such as {METHOD}."
+            )
 
 
 def check_classes(settings: Settings) -> None:

@@ -1,10 +1,12 @@
 """From the user's choices to concrete settings, refusing what cannot work as early as possible."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
 from uda_cli import console, defaults
-from uda_cli.choices import Choices, dotted, table
+from uda_cli.calibration.mix import implies_mix, shares_of
+from uda_cli.choices import Choices, dotted
 from uda_cli.data.classes import classes_of, labelled_items
 from uda_cli.data.decode import dimensions
 from uda_cli.data.names import name_key
@@ -12,12 +14,13 @@ from uda_cli.data.pool import Item, Pool, list_pool
 from uda_cli.data.prepare import Problem, each_image
 from uda_cli.data.spec import parse_spec
 from uda_cli.errors import InputError, listed
-from uda_cli.plugins import Defaults, Facts
+from uda_cli.plugins import Because, Defaults, Facts
 from uda_cli.presets import PRESETS
 from uda_cli.registry import BACKBONES, METHODS, backbone_plugin_name
 from uda_cli.settings import Settings, TaskSettings
+from uda_cli.training.choice import choose_backbone
 from uda_cli.training.needs import check_classes, check_inputs
-from uda_cli.validation import default_backbone, validate
+from uda_cli.validation import validate
 
 _SIZE_SAMPLE = 25
 
@@ -28,10 +31,18 @@ class Plan:
     source: list[Item]
     labels: list[int]
     target: list[Item]
-    """Without labels; empty if neither the method nor the decision rule needs it."""
+    """Without labels; empty if not even the report needs it."""
+    learns_from_target: bool
+    """Whether the method or the decision rule does."""
+    labelled_target: list[Item]
+    """What --target-labels names."""
+    target_labels: list[int]
+    reasons: list[str]
+    """Why the main settings that the user left open are what they are."""
 
 
-def make_plan(choices: Choices) -> Plan:
+def make_plan(choices: Choices, beside: Sequence[str] = ()) -> Plan:
+    """The backbone will also suit the methods named in `beside`."""
     chosen = validate(choices)
     check_inputs(chosen)
     views = chosen.task.views or None
@@ -43,22 +54,26 @@ def make_plan(choices: Choices) -> Plan:
     check_classes(told)
     task = told.task.model_copy(update={"classes": classes_of(source, told.task)})
     items, labels = _labelled_source(source, task)
+    labelled_target, target_labels = _labelled_target(told, task, source)
+    if told.train.target_mix:
+        shares_of(told.train.target_mix, task.classes, "--target-mix")
     side = _image_side(items)
 
     from uda_cli.training.hardware import choose_hardware  # The first import of torch.
 
     hardware = choose_hardware(told.train.device, told.train.precision)
+    needs = [METHODS.get(name).needs for name in (told.method.name, *beside)]
+    pools = {"source": source, "target": target, "target_labels": labelled_target}
     settled: Choices = choices | {
-        "source.spec": [str(parse_spec(text)) for text in told.source.spec],
-        "target.spec": [str(parse_spec(text)) for text in told.target.spec],
-        **dotted({"source": source.pinned, "target": target.pinned}),
+        **{f"{n}.spec": [str(parse_spec(text)) for text in getattr(told, n).spec] for n in pools},
+        **dotted({name: pool.pinned for name, pool in pools.items()}),
         "task.classes": task.classes,
         "task.views": list(source.views or ()),
-        "backbone.name": _backbone_name(told, choices, side),
+        **choose_backbone(told, choices, side, hardware.device.type, needs),
         "train.device": str(hardware.device),
         "train.precision": hardware.precision,
     }
-    known = validate(from_datasets | settled)
+    known = validate(_values(from_datasets | settled))
     facts = Facts(
         source_count=len(items),
         target_count=len(target.items),
@@ -68,20 +83,43 @@ def make_plan(choices: Choices) -> Plan:
         preset=known.images.preset,
         device=hardware.device.type,
         backbone=known.backbone,
+        told_mix=bool(told.train.target_mix) or implies_mix(len(target_labels), len(task.classes)),
     )
     method = METHODS.get(known.method.name)
-    settings = validate(
-        {
-            **_core_defaults(facts),
-            **BACKBONES.get(backbone_plugin_name(known.backbone.name)).defaults(facts),
-            **PRESETS[known.images.preset],
-            **from_datasets,
-            **method.defaults(facts),
-            **settled,
-        }
+    layered = {
+        **_core_defaults(facts),
+        **PRESETS[known.images.preset],
+        **BACKBONES.get(backbone_plugin_name(known.backbone.name)).defaults(facts),
+        **from_datasets,
+        **method.defaults(facts),
+        **settled,
+    }
+    settings = validate(_values(layered))
+    learns = method.needs.target or settings.task.favour == "qwk"
+    return Plan(
+        settings,
+        items,
+        labels,
+        target.items if learns or settings.report.figures else [],
+        learns,
+        labelled_target.items,
+        target_labels,
+        [f"{k} = {v.value}: {v.reason}" for k, v in layered.items() if isinstance(v, Because)],
     )
-    uses_target = method.needs.target or settings.task.favour == "qwk"
-    return Plan(settings, items, labels, target.items if uses_target else [])
+
+
+def _values(choices: Defaults) -> Choices:
+    return {
+        key: value.value if isinstance(value, Because) else value for key, value in choices.items()
+    }
+
+
+def _labelled_target(told: Settings, task: TaskSettings, source: Pool) -> tuple[Pool, list[int]]:
+    pool = list_pool(told.target_labels, labelled=True, views=source.views, for_training=True)
+    pool.items, labels = labelled_items(pool, task)
+    if told.target_labels.spec and not labels:
+        raise InputError(f"{pool.name} has no labels. Fill in its label column.")
+    return pool, labels
 
 
 def _labelled_source(source: Pool, task: TaskSettings) -> tuple[list[Item], list[int]]:
@@ -123,12 +161,3 @@ def _image_side(items: list[Item]) -> int:
     sizes = [each_image(item, dimensions) for item in sample]
     sides = [min(size[0]) for size in sizes if not isinstance(size, Problem)]
     return round(median(sides or [defaults.TINY_IMAGE_SIDE]))
-
-
-def _backbone_name(told: Settings, choices: Choices, image_side: int) -> str:
-    if "backbone.name" in choices:
-        return told.backbone.name
-    side = told.images.size if "images.size" in choices else image_side
-    tiny = side <= defaults.TINY_IMAGE_SIDE or told.images.preset == "digits"
-    tiny = tiny and not told.backbone.has_frozen_part
-    return default_backbone(table(choices, "backbone"), tiny_images=tiny)

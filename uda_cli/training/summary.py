@@ -1,23 +1,26 @@
-"""What a run says about itself: on the terminal before it trains, and in its report after."""
+"""What a run says about itself on the terminal, before and after it trains."""
 
-import platform
-from importlib.metadata import version
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from uda_cli import __version__, console
+from uda_cli import console
+from uda_cli.calibration.mix import describe_mix
 from uda_cli.errors import listed
-from uda_cli.evaluation.metrics import NAMES
+from uda_cli.evaluation.wording import NAMES, headline
+from uda_cli.runs.folder import RunFolder
+from uda_cli.runs.told import describe_told
 from uda_cli.settings import Settings
+from uda_cli.training.finish import Finished
+from uda_cli.training.guard import vanished_classes
 from uda_cli.training.inputs import Inputs
 
 
-def announce_settings(settings: Settings) -> None:
+def announce_settings(settings: Settings, reasons: Sequence[str]) -> None:
     task, backbone, train = settings.task, settings.backbone, settings.train
     network, preset = backbone.name, f"{settings.images.preset}, at {settings.images.size} px"
     if backbone.has_frozen_part:
-        tuned = f" but for {backbone.tune_blocks} blocks" if backbone.tune_blocks else ""
+        tuned = f" below its last {backbone.tune_blocks} blocks" if backbone.tune_blocks else ""
+        tuned = tuned.replace("1 blocks", "block") if backbone.tune_blocks == 1 else tuned
         network += f", frozen{tuned}"
         preset += "; no augmentation, as the frozen part is cached"
     order = "ordered" if task.ordinal else "not ordered"
@@ -32,32 +35,30 @@ def announce_settings(settings: Settings) -> None:
         f"Steps:    {train.steps:,}, of {train.batch_size} images a domain, "
         f"on {train.device} in {train.precision}, seed {train.seed}"
     )
+    for reason in reasons:
+        console.say(f"Chose:    {reason}")
 
 
 def announce_inputs(inputs: Inputs, settings: Settings) -> None:
-    target = f", {inputs.target_count:,} target without labels" if inputs.target_count else ""
+    target = f", {inputs.target_count:,} target" if inputs.target_count else ""
     console.say(
         f"Images:   {len(inputs.source):,} source, {len(inputs.held_out):,} more held out{target}"
     )
+    console.say(describe_told(inputs.told))
+    if (mix := inputs.knowledge.mix) is not None:
+        origin = "as given" if settings.train.target_mix else "from the labels"
+        console.say(f"Target's mix, {origin}: {describe_mix(mix.tolist(), settings.task.classes)}")
     present = set(inputs.labels.tolist())
     if empty := [name for index, name in enumerate(settings.task.classes) if index not in present]:
         console.warn(f"The source has no image of {listed(empty)}: the model cannot learn that.")
 
 
-def report(
-    settings: Settings, inputs: Inputs, scores: dict[str, Any] | None, seconds: float
-) -> dict[str, Any]:
-    classes = settings.task.classes
-    return {
-        "method": settings.method.name,
-        "backbone": settings.backbone.name,
-        "seed": settings.train.seed,
-        "classes": classes,
-        "source_counts": np.bincount(inputs.labels, minlength=len(classes)).tolist(),
-        "target_count": inputs.target_count,
-        "held_out_source": scores,
-        "data_fingerprints": inputs.fingerprints,
-        "seconds": round(seconds, 1),
-        "versions": {"uda": __version__, "python": platform.python_version()}
-        | {name: version(name) for name in ("torch", "timm", "pillow", "numpy")},
-    }
+def announce_result(run: RunFolder, record: dict[str, Any], finished: Finished) -> None:
+    if verdict := finished.verdict:
+        (console.warn if verdict.collapsed else console.say)(str(verdict))
+    counts = record["source_counts"], record["predicted_counts"]
+    if warning := vanished_classes(*counts, record["classes"]):
+        console.warn(warning)
+    if scores := finished.held_out:
+        console.say(f"Held-out source images: {headline(scores)}. This says nothing of the target.")
+    console.say(f"Saved {run.path} after {record['seconds']:.0f} s. See {run.page}.", "green")

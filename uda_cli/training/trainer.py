@@ -28,6 +28,10 @@ class Trainer:
         self.optimiser = build_optimiser(method, train)
         self.weights = [weight for weight in method.parameters() if weight.requires_grad]
         self.average = [weight.detach().clone() for weight in self.weights]
+        # For the guard: the average at the end of the first stage, or a third into the only one.
+        self.early = [value.clone() for value in self.average if feed.target is not None]
+        first = [span for span in self.spans if span.stage is self.spans[0].stage][-1].steps.stop
+        self.early_steps = first if first < train.steps else -(-train.steps // 3)
 
     def span_at(self, step: int) -> Span:
         return next(span for span in self.spans if step in span.steps)
@@ -47,22 +51,27 @@ class Trainer:
         # A plain mean until the horizon is reached, so that the first weights do not linger.
         horizon = max(1.0, min(step + 1, self.train.average * self.train.steps))
         get_ema_multi_avg_fn(1 - 1 / horizon)(self.average, self.weights, step)
+        if step + 1 == self.early_steps and self.early:
+            torch._foreach_copy_(self.early, self.average)
         return losses
 
     @torch.no_grad()
-    def finish(self) -> None:
-        """Adopt the averaged weights, and measure batch-norm statistics that match them."""
-        for weight, average in zip(self.weights, self.average, strict=True):
-            weight.copy_(average)
-        if self.method.per_domain_norm:
-            self.measure_norms(lambda batch: batch.target.inputs)
+    def finish(self, *, early: bool = False, for_source: bool = False, batches: int = 24) -> None:
+        """Adopt the averaged weights, and measure batch-norm statistics that match them.
+
+        Where each domain has statistics of its own, they are the target's unless `for_source`.
+        """
+        torch._foreach_copy_(list[Tensor](self.weights), self.early if early else self.average)
+        apart = self.method.per_domain_norm
+        if self.feed.target is None or (early and self.method.falls_back) or (apart and for_source):
+            self.measure_norms(lambda batch: batch.source.inputs, batches)
         else:
             self.measure_norms(
-                lambda batch: batch.inputs if batch.has_target else batch.source.inputs
+                lambda batch: batch.target.inputs if apart else batch.inputs, batches
             )
 
     @torch.no_grad()
-    def measure_norms(self, inputs: Callable[[Batch], Tensor], batches: int = 24) -> None:
+    def measure_norms(self, inputs: Callable[[Batch], Tensor], batches: int) -> None:
         """Replace the trainable batch-norm statistics, and leave the method in evaluation mode."""
         self.method.train()
         momenta = {m: m.momentum for m in training_norms(self.method.encoder, self.method.head)}
@@ -79,6 +88,7 @@ class Trainer:
         """All that a later step depends on, beside the settings and the data."""
         tensors = {f"method.{name}": value for name, value in self.method.state_dict().items()}
         tensors |= {f"average.{index}": value for index, value in enumerate(self.average)}
+        tensors |= {f"early.{index}": value for index, value in enumerate(self.early)}
         for index, weight in enumerate(self.weights):
             moments = self.optimiser.state.get(weight, {})
             tensors |= {f"optimiser.{index}.{name}": value for name, value in moments.items()}
@@ -119,10 +129,10 @@ class Trainer:
 
     def _over_target(self, function: Callable[[Tensor], Tensor]) -> Tensor:
         assert self.feed.target is not None, "the method declares Needs(target=False)"
-        if self.method.per_domain_norm:
-            self.measure_norms(lambda batch: batch.target.inputs, batches=8)
-        self.method.eval()
+        live = [weight.clone() for weight in self.weights]
+        self.finish(batches=8)
         with self.hardware.autocast():
             outputs = [function(images.inputs) for images in self.feed.in_order(self.feed.target)]
+        torch._foreach_copy_(list[Tensor](self.weights), live)
         self.method.train()
         return torch.cat(outputs).float()

@@ -20,13 +20,17 @@ class DigitNetSettings(BackboneSettings):
 
 
 def _defaults(facts: Facts) -> Defaults:
-    return {
-        "images.size": min(64, max(28, facts.image_side)),
-        # A digit's brightness never tells its class. That of other images may.
-        "backbone.standardise": facts.preset == "digits",
-        "train.steps": 1500,
-        "train.batch_size": 64,
-        "train.lr": 2e-3,
+    plain = {"images.size": min(64, max(28, facts.image_side)), "train.batch_size": 64}
+    if facts.preset != "digits":
+        return plain | {"train.steps": 1500, "train.lr": 2e-3}
+    # Half the width does as well on digits, and leaves time for more steps.
+    return plain | {
+        "images.size": 28,
+        "backbone.width": 16,
+        "backbone.standardise": True,  # A digit's brightness never tells its class.
+        "train.steps": 2500,
+        "train.lr": 0.01,
+        "train.weight_decay": 0.1,
     }
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field, field_validator
 
-from uda_cli.api import BackbonePlugin, BackboneSettings, Defaults, Facts, Text
+from uda_cli.api import BackbonePlugin, BackboneSettings, Because, Defaults, Facts, Text
 
 # Networks with batch norm tolerate a learning rate that would wreck the others.
 _BATCH_NORM_FAMILIES = re.compile(r"resne[xs]?t|regnet|efficientnet|mobilenet|densenet|_bn")
@@ -31,22 +31,39 @@ class TimmSettings(BackboneSettings):
 
 
 def _defaults(facts: Facts) -> Defaults:
+    backbone, on_cpu = facts.backbone, facts.device == "cpu"
+    # Steps that train at most a ViT's last block cost next to nothing.
+    light = backbone.wholly_frozen or (backbone.tune_blocks == 1 and "vit_" in backbone.name)
+    steps = min(4000, max(400, facts.source_count // 32)) if light else 600 if on_cpu else 2000
+    gently = facts.preset == "photographs" and not backbone.wholly_frozen
+    cached = {"images.margin": 0.0} if backbone.has_frozen_part else {}  # No crop is drawn.
+    return cached | {
+        "images.size": _size(facts),
+        "train.lr": 1.5e-3 if not light else 5e-4 if gently else 1e-3,
+        "train.backbone_lr_scale": _rate_scale(facts),
+        "train.batch_size": 16 if on_cpu and not light else 32,
+        "train.steps": Because(steps, "a pass or more over the source") if light else steps,
+    }
+
+
+def _size(facts: Facts) -> Because:
+    unit, least = (28, 112) if "patch14" in facts.backbone.name else (32, 64)
+    size = min(224, max(least, -(-facts.image_side // unit) * unit))
+    if size == 224 and unit == 28 and facts.device == "cpu" and facts.preset == "photographs":
+        return Because(196, "whole objects need no more, and it saves a CPU a quarter of the time")
+    return Because(size, f"the images have about {facts.image_side} pixels a side")
+
+
+def _rate_scale(facts: Facts) -> float:
+    """Pretrained features serve photographs as they are, and other images only after change."""
     backbone = facts.backbone
     if not backbone.starts_trained:
-        scale = 1.0
-    elif _BATCH_NORM_FAMILIES.search(backbone.name):
-        # ImageNet's features serve photographs as they are, and other images only after change.
-        scale = {"photographs": 0.07, "none": 0.2}.get(facts.preset, 1.0)
-    else:
-        scale = 0.1 if backbone.tune_blocks else 0.02
-    on_cpu = facts.device == "cpu"
-    return {
-        "images.size": min(224, max(64, -(-facts.image_side // 32) * 32)),
-        "train.lr": 1.5e-3,
-        "train.backbone_lr_scale": scale,
-        "train.batch_size": 16 if on_cpu and not backbone.wholly_frozen else 32,
-        "train.steps": 600 if on_cpu else 2000,
-    }
+        return 1.0
+    if _BATCH_NORM_FAMILIES.search(backbone.name):
+        return {"photographs": 0.07, "none": 0.2}.get(facts.preset, 1.0)
+    if facts.preset == "photographs":
+        return 0.03 if backbone.tune_blocks else 0.01
+    return 0.1 if backbone.tune_blocks else 0.02
 
 
 PLUGIN = BackbonePlugin(

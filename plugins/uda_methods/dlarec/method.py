@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from uda_cli.nn import Batch, Grid, Images, Losses, Method, Setup, Stage, Update, full_precision
-from uda_methods.classification import classification_loss
+from uda_cli.nn import Batch, Grid, Images, Losses, Setup, Stage, Update, full_precision
+from uda_methods.classifier import Classifier
 from uda_methods.discrepancy import coral, mmd
 from uda_methods.dlarec import DLaReCSettings
 from uda_methods.dlarec.ladder import LadderDecoder
@@ -15,11 +15,10 @@ from uda_methods.layers import ToPixels, ramp
 _DISCREPANCIES = {"coral": coral, "mmd": mmd}
 
 
-class DLaReC(Method[DLaReCSettings]):
+class DLaReC(Classifier[DLaReCSettings]):
     def __init__(self, setup: Setup[DLaReCSettings]) -> None:
         super().__init__(setup)
         settings, stages, image = self.settings, self.encoder.stages, self.encoder.image
-        self.per_domain_norm = settings.batch_norm == "per-domain"
         self.decoder: nn.Module = nn.Identity()
         self.viewer: nn.Module = nn.Identity()
         last: nn.Module = ToPixels(stages[0], image)
@@ -56,19 +55,13 @@ class DLaReC(Method[DLaReCSettings]):
         return losses
 
     def classify_and_align(self, batch: Batch) -> Losses:
-        settings, count = self.settings, len(batch.source)
-        features = self.features(batch)
-        logits = self.head(features)
-        losses = {
-            "classification": classification_loss(logits[:count], batch.labels, settings).mean()
-        }
+        settings, features = self.settings, self.features(batch)
+        layers = {"features": features, "logits": self.head(features)}
+        losses = self.classification(layers["logits"], batch)
         if distance := _DISCREPANCIES.get(settings.discrepancy):
             weight = settings.discrepancy_weight * ramp(batch, settings.ramp)
-            for layer in settings.layers:
-                values = features if layer == "features" else logits
-                losses[f"{settings.discrepancy}_{layer}"] = weight * distance(
-                    values[:count], values[count:]
-                )
+            for name in settings.layers:
+                losses[f"{settings.discrepancy}_{name}"] = weight * distance(*layers[name].chunk(2))
         return losses
 
     def reconstructions(self, domains: Mapping[str, Images]) -> dict[str, Grid]:

@@ -3,11 +3,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from uda_cli.api import MethodPlugin, Needs
-from uda_methods.settings import BatchNorm, SelfTrainingSettings
+from uda_cli.api import Defaults, Facts, MethodPlugin, Needs
+from uda_methods.settings import LightSize, SelfTrainingSettings, Smoothing, SourceShare
 
 
 class RCGSettings(SelfTrainingSettings):
+    source_share: SourceShare = 0.6
+    smoothing: Smoothing = 0
     prior: Literal["rcg", "gaussian"] = Field("rcg", description="The prior on the grades' content")
     sigmas: float = Field(2, gt=0, description="Least gap between grades, in standard deviations")
     merge: Literal["product", "average"] = Field(
@@ -24,11 +26,19 @@ class RCGSettings(SelfTrainingSettings):
     adversarial: float = Field(
         0.01, ge=0, description="The paper's theta; 0 removes the discriminators"
     )
-    batch_norm: BatchNorm = "per-domain"
     networks: Literal["light", "mirror"] = Field(
         "light", description="mirror copies the backbone for style, and decodes at full size"
     )
-    light_size: int = Field(64, ge=8, description="The side at which light networks work")
+    light_size: LightSize = 64
+
+
+def _defaults(facts: Facts) -> Defaults:
+    """Beside a cached backbone on a CPU, the light networks are most of the work."""
+    return (
+        {"method.light_size": 32}
+        if facts.backbone.has_frozen_part and facts.device == "cpu"
+        else {}
+    )
 
 
 PLUGIN = MethodPlugin(
@@ -38,6 +48,8 @@ PLUGIN = MethodPlugin(
     build="uda_methods.rcg.method:RCG",
     settings=RCGSettings,
     needs=Needs(ordered_classes=True),
+    defaults=_defaults,
+    uses_knowledge=True,
     recipes=Path(__file__).with_name("recipes"),
     reconstructs=lambda settings: True,
 )

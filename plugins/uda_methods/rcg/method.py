@@ -1,22 +1,21 @@
 """RCG-UDA. The equations, and each departure from the paper, are in docs/rcg.md."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from uda_cli.nn import Batch, Grid, Images, Losses, Method, Round, Setup, Stage, Update, gather
-from uda_methods.classification import classification_loss, one_hot, weighted_mean
+from uda_cli.nn import Batch, Grid, Images, Losses, Setup, gather, quiet_linear
+from uda_methods.classification import one_hot, weighted_mean
 from uda_methods.layers import call_frozen, ramp, scale_gradient
-from uda_methods.pseudo_labels import PseudoLabels, confidence_penalty
 from uda_methods.rcg import RCGSettings
 from uda_methods.rcg.gaussians import Gaussian, RecursivePrior, merge_groups
 from uda_methods.rcg.networks import DomainNetworks
+from uda_methods.self_training import SelfTraining
 
 
-class RCG(Method[RCGSettings]):
+class RCG(SelfTraining[RCGSettings]):
     head: nn.Sequential
     grade_content: Tensor
 
@@ -24,30 +23,14 @@ class RCG(Method[RCGSettings]):
         super().__init__(setup)
         settings, grades = self.settings, len(self.classes)
         width, size = self.encoder.width, settings.content_size
-        self.per_domain_norm = settings.batch_norm == "per-domain"
         # The content's mean, then the classifier.
-        self.head = nn.Sequential(nn.Linear(width, size), nn.Linear(size, grades))
-        self.content_log_variance = nn.Linear(width, size)
+        self.head = nn.Sequential(quiet_linear(width, size), nn.Linear(size, grades))
+        self.content_log_variance = quiet_linear(width, size)
         self.prior = RecursivePrior(grades, size, settings.sigmas)
         self.source = DomainNetworks(self.encoder, settings)
         self.target = DomainNetworks(self.encoder, settings)
-        self.pseudo = PseudoLabels(setup.target_count, settings)
         # A running mean of each grade's posterior, kept only to draw pictures from.
         self.register_buffer("grade_content", torch.zeros(grades, size))
-
-    def stages(self) -> Sequence[Stage]:
-        share, rounds = self.settings.source_share, self.settings.rounds
-        warm_up = Update(partial(self.losses, with_target=False))
-        return [
-            Stage("Warm-up", [warm_up], share),
-            Stage(
-                "Self-training",
-                [Update(self.losses)],
-                1 - share,
-                rounds=rounds,
-                on_round=self._label,
-            ),
-        ]
 
     def at_backbone_rate(self) -> Sequence[nn.Module]:
         copies = [own.style_encoder[0] for own in (self.source, self.target) if own.mirror]
@@ -55,25 +38,15 @@ class RCG(Method[RCGSettings]):
 
     def losses(self, batch: Batch, with_target: bool = True) -> Losses:
         settings, count = self.settings, len(batch.source)
-        labels, weights = batch.labels, torch.ones_like(batch.labels, dtype=torch.float)
-        if with_target:
-            labels = torch.cat([labels, self.pseudo.labels[batch.target.index]])
-            weights = torch.cat([weights, self.pseudo.weights[batch.target.index]])
-
-        features = self.features(batch) if with_target else self.encoder(batch.source.inputs)
+        features, labels, weights = self.labelled(batch, with_target)
         content = self._content(features)
         # Each image's own content: its group's would tell the label.
         logits = self.head[1](content.mean)
-        errors = classification_loss(logits, labels, settings)
-        if with_target:
-            errors = errors + F.pad(
-                settings.smoothing * confidence_penalty(logits[count:]), (count, 0)
-            )
         groups, kl = self._groups_and_kl(
             content, one_hot(labels, len(self.classes)) * weights[:, None]
         )
         losses = {
-            "classification": weighted_mean(errors, weights),
+            "classification": self.classify(logits, labels, weights, count),
             "content_kl": settings.content_kl * ramp(batch, settings.ramp) * kl,
         }
 
@@ -108,9 +81,6 @@ class RCG(Method[RCGSettings]):
             rows[f"in a {other} style"] = networks[other].decode(content, lent)
             grids[name] = {name: images.pixels} | {key: (row + 1) / 2 for key, row in rows.items()}
         return grids
-
-    def _label(self, now: Round) -> None:
-        self.pseudo.refresh(now.over_target(self), now)
 
     def _content(self, features: Tensor) -> Gaussian:
         return Gaussian.from_outputs(

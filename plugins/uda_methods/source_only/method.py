@@ -1,9 +1,8 @@
-from uda_cli.nn import Batch, Losses, Method
-from uda_methods.classification import classification_loss
+from uda_cli.nn import Batch, Losses
+from uda_methods.classifier import Classifier
 from uda_methods.settings import ClassifierSettings
 
 
-class SourceOnly(Method[ClassifierSettings]):
+class SourceOnly(Classifier[ClassifierSettings]):
     def losses(self, batch: Batch) -> Losses:
-        logits = self(batch.source.inputs)
-        return {"classification": classification_loss(logits, batch.labels, self.settings).mean()}
+        return self.on_source(batch)

@@ -1,0 +1,94 @@
+"""The baselines' tables of docs/results.md, each row from `uda compare`.
+
+tasks.py says what DATA holds. After a change, delete the work folder and the outdated rows.
+"""
+
+import argparse
+import csv
+import hashlib
+from pathlib import Path
+
+import runner
+import tasks
+from accuracy import with_flags
+from bench import Bench
+from runner import Job
+
+from uda_cli.plugins import Needs
+from uda_cli.registry import METHODS
+from uda_cli.settings import AugmentSettings
+
+RESULTS = "baselines"
+NEEDS = {name: METHODS.get(name).needs for name in METHODS.names()}
+UNSUPERVISED = [
+    "source-only",
+    *(n for n in NEEDS if n != "source-only" and not NEEDS[n].target_labels),
+]
+
+
+def runs_frozen(needs: Needs) -> bool:
+    return not (needs.stage_outputs or needs.augmented_views or needs.batch_norm)
+
+
+def jobs(on: dict[str, tasks.Task], flags: str, methods: list[str], seeds: int) -> list[Job]:
+    on = with_flags(on, *(f"{task.flags} {flags}".strip() for task in on.values()))
+    return [
+        Job(title, method, seed, f"{task} --method {method}", task.test)
+        for seed in range(seeds)
+        for method in methods
+        for title, task in on.items()
+        if "--ordinal" in task.flags or not NEEDS[method.partition(":")[0]].ordered_classes
+    ]
+
+
+USPS_TO_MNIST = {"USPS to MNIST": tasks.DIGITS["USPS to MNIST"]}
+RETINOPATHY = {"ODIR to DeepDRiD": tasks.ORDINAL["ODIR to DeepDRiD"]}
+SHORT = "--steps 500"
+PLAIN = " ".join(
+    f"--set augment.{key}=0"
+    for key, field in AugmentSettings.model_fields.items()
+    if field.annotation is float
+)
+FROZEN = [name for name in UNSUPERVISED if runs_frozen(NEEDS[name])]
+LOSSES = [f"source-only:loss={loss}" for loss in ("wasserstein", "squared-emd", "soft-labels")]
+TABLES = {
+    "digits": jobs(USPS_TO_MNIST, SHORT, UNSUPERVISED, 2),
+    "plain-digits": jobs(
+        USPS_TO_MNIST, f"{SHORT} {PLAIN}", ["source-only", "dann", "adda", "mcd", "drcn"], 2
+    ),
+    "office": jobs(tasks.OFFICE, "--frozen", FROZEN, 1),
+    "retinopathy": jobs(RETINOPATHY, "--frozen", [*FROZEN, *LOSSES, "crst:loss=wasserstein"], 2),
+}
+
+
+def measure(bench: Bench, job: Job) -> runner.Row:
+    """Jobs on the same data share a comparison, and so its settings and its source-only run."""
+    shared = job.train.partition(" --method")[0]
+    out = bench.work / "compare" / hashlib.sha256(f"{shared}{job.seed}".encode()).hexdigest()[:12]
+    flags = ["--test", *bench.words(job.test), "--seeds", 1, "--set", f"train.seed={job.seed}"]
+    runner.uda("compare", *bench.words(job.train), *flags, "--out", out)
+    with (out / "results.csv").open(encoding="utf-8", newline="") as file:
+        *_, row = csv.DictReader(file)
+    scores = {key: float(row[key]) for key in ("accuracy", "qwk", "seconds") if key in row}
+    return scores | {"collapsed": row["collapsed"] == "True"}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=TABLES)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"))
+    parser.add_argument("--model", action="append")
+    parser.add_argument("--seed", action="append", type=int)
+    asked = parser.parse_args()
+    bench, every = Bench(asked.data.absolute(), asked.work.absolute()), TABLES[asked.table]
+    for job in every:
+        chosen = job.model in (asked.model or [job.model]) and job.seed in (
+            asked.seed or [job.seed]
+        )
+        if chosen and not runner.row_of(job, runner.recorded(RESULTS)):
+            runner.append(RESULTS, job.key | measure(bench, job))
+    key = "qwk" if "--ordinal" in every[0].train else "accuracy"
+    print(
+        runner.table(key, runner.values_of(every, runner.recorded(RESULTS), lambda row: row[key]))
+    )

@@ -1,0 +1,68 @@
+"""Carries out a job. Finished runs stay in the work folder, so that jobs can share them."""
+
+import csv
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from runner import Job, Row, arguments, uda
+
+from uda_cli.data.pool import list_pool
+from uda_cli.settings import InputSettings
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    work: Path
+
+    def measure(self, job: Job) -> Row:
+        run = self.run(job)
+        scores = json.loads(uda("eval", run, "--data", *self.words(job.test), "--json"))
+        record = json.loads((run / "report.json").read_text())
+        return {key: scores[key] for key in ("accuracy", "qwk", "mae")} | {
+            "best_accuracy": scores["when_favoured"].get("accuracy"),
+            "collapsed": bool(record["guard"] and record["guard"]["collapsed"]),
+            "seconds": record["seconds"],
+        }
+
+    def run(self, job: Job) -> Path:
+        """`job.then` is empty, or a route and what is known, such as `calibrate labels 50`."""
+        name = hashlib.sha256(repr((job.train, job.seed, job.then)).encode()).hexdigest()[:12]
+        if (out := self.work / "runs" / name).joinpath("model.safetensors").exists():
+            return out
+        route, _, knowledge = job.then.partition(" ")
+        told = self._told(job, *knowledge.split()) if knowledge else []
+        if route == "calibrate":
+            uda("calibrate", self.run(replace(job, then="")), *told, "--out", out, "--overwrite")
+        else:
+            told = [word.replace("--", "--target-") for word in told[:1]] + told[1:]
+            quick = ["--set", "report.figures=false", "--seed", job.seed]
+            uda("train", *self.words(job.train), *told, *quick, "--out", out, "--overwrite")
+        return out
+
+    def words(self, text: str) -> list[str]:
+        return arguments(text, self.data, self.work)
+
+    def _told(self, job: Job, kind: str, amount: str = "0") -> list[str]:
+        """All of it comes from the target's `train` part."""
+        (spec,) = self.words(job.test.replace("@test", "@train"))
+        items = list_pool(InputSettings(spec=[spec]), labelled=True).items
+        if kind == "mix":  # `amount` tilts it: the lowest share is off by that, the highest back.
+            counts = np.bincount([int(item.label or "") for item in items])
+            counts = counts * (1 + float(amount) * np.linspace(1, -1, len(counts)))
+            return ["--mix", ",".join(f"{count:g}" for count in counts)]
+        baseline = job.train.partition(" --method")[0] + " --method source-only"
+        run = self.run(replace(job, train=baseline, then=""))
+        table = self.work / f"{run.name}-{amount}.csv"
+        flags = ["--count", amount, "--seed", job.seed, "--out", table, "--overwrite"]
+        uda("suggest", run, "--data", spec, *flags)
+        truth = {Path(str(item.images[0])).resolve(): item.label for item in items}
+        with table.open(encoding="utf-8-sig", newline="") as file:
+            images = [row["image"] for row in csv.DictReader(file)]
+        with table.open("w", newline="") as file:
+            rows = [(image, truth[(self.work / image).resolve()]) for image in images]
+            csv.writer(file).writerows([("image", "label"), *rows])
+        return ["--labels", str(table)]

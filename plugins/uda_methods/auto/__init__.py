@@ -1,0 +1,45 @@
+from pydantic import Field
+
+from uda_cli.api import Because, Defaults, Facts, MethodPlugin
+from uda_methods.settings import AdaptationSettings, BatchNorm, SourceShare
+
+
+class AutoSettings(AdaptationSettings):
+    source_share: SourceShare = 0.2
+    weight: float = Field(1, ge=0, description="Of the loss on pseudo-labels; 0 makes none")
+    neighbours: int = Field(6, ge=1, le=100, description="Images that vote on a pseudo-label")
+    memory: int = Field(4096, ge=1, le=2**20, description="Most target images kept as voters")
+    sharpness: float = Field(3, ge=1, le=100, description="The power to which the vote is raised")
+    evening: float = Field(
+        1, ge=0, le=4, description="How far doubtful images lean to the rarely predicted classes"
+    )
+    batch_norm: BatchNorm = "per-domain"
+
+
+def _defaults(facts: Facts) -> Defaults:
+    if not facts.ordinal:
+        reason = "the target's mix is known, so the labels are steered to that"
+        return {"method.evening": Because(0.0, reason)} if facts.told_mix else {}
+    gentle = {
+        "method.batch_norm": Because("joint", "one site may be sicker than the other"),
+        "method.evening": 0.0,
+        "method.source_share": 0.3,
+        "method.neighbours": 20,
+        "method.sharpness": 1.5,
+    }
+    if facts.told_mix:
+        return gentle
+    reason = (
+        "for grades, unlabelled images cannot tell a shifted score from a sicker site, and "
+        "self-training cements the error. Give --target-mix, or run `uda calibrate` afterwards"
+    )
+    return gentle | {"method.weight": Because(0.0, reason)}
+
+
+PLUGIN = MethodPlugin(
+    summary="The default: self-training on neighbours' votes, with a source model to fall back on",
+    build="uda_methods.auto.method:Auto",
+    settings=AutoSettings,
+    defaults=_defaults,
+    uses_knowledge=True,
+)

@@ -1,0 +1,1 @@
+"""Fitting a finished model's decisions to the target, with or without knowledge of it."""

@@ -1,0 +1,50 @@
+"""Scores as a person reads them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+NAMES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "qwk": "QWK",
+    "mae": "MAE",
+}
+
+
+def formatted(name: str, value: float | None, interval: Sequence[float] | None = None) -> str:
+    if value is None:
+        return "-"
+    text = f"{value:.3f}" if name in ("qwk", "mae", "auc") else f"{value:.1%}"
+    if not interval:
+        return text
+    return f"{text} ({formatted(name, interval[0])} to {formatted(name, interval[1])})"
+
+
+def with_interval(name: str, scores: dict[str, Any]) -> str:
+    return formatted(name, scores[name], scores.get("intervals", {}).get(name))
+
+
+def headline(scores: dict[str, Any]) -> str:
+    defined = [name for name in ("accuracy", "qwk", "mae") if scores[name] is not None]
+    return ", ".join(f"{NAMES[name]} {with_interval(name, scores)}" for name in defined)
+
+
+def caveats(scores: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """Warnings, and milder notes, on how the scored images relate to the run's training."""
+    overlap, of_all = scores["overlap"], f"of these {scores['n']:,} images"
+    warnings = {
+        "trained_on": f"{of_all} were trained on with their labels, so the scores are too high.",
+        "same_subject": f"{of_all} show subjects whose labelled images were trained on, so the "
+        "scores may be too high.",
+    }
+    notes = {
+        "adapted_on": f"{of_all} were adapted on, without their labels. New images from the same "
+        "site may score lower.",
+        "used_as_labels": "more images are left out: they, or other images of their subjects, "
+        "were used as target labels.",
+    }
+
+    def counted(texts: dict[str, str]) -> list[str]:
+        return [f"{overlap[key]:,} {text}" for key, text in texts.items() if overlap[key]]
+
+    return counted(warnings), counted(notes)
