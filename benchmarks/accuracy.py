@@ -52,6 +52,14 @@ LADDER_ABLATIONS = {
 SHORT_RESNET = (
     "--backbone resnet50.tv_in1k --image-size 128 --set backbone.tune_blocks=4 --steps 200"
 )
+PRIORS = {"rcg": "rcg", "Gaussian prior": with_settings("rcg", prior="gaussian")}
+SELF_TRAINING = {"self-training alone": with_settings("crst", source_share=0.6, smoothing=0)}
+# source-only never reads its target, so the runs for the whole targets serve the skewed ones too.
+WHOLE = (tasks.DIGITS["MNIST to USPS"], tasks.OFFICE["A to W"])
+UNSKEWED = {
+    title: whole._replace(test=task.test)
+    for (title, task), whole in zip(tasks.SKEWED.items(), WHOLE, strict=True)
+}
 ONE_OF_EACH = dict(list(tasks.ORDINAL.items())[::2])
 
 TABLES = {
@@ -63,15 +71,7 @@ TABLES = {
         SOURCE_ONLY | {"dlarec": "dlarec"},
         ONE,
     ),
-    "rcg": jobs(
-        tasks.ORDINAL,
-        SOURCE_ONLY
-        | {
-            "rcg": "rcg",
-            "Gaussian prior": with_settings("rcg", prior="gaussian"),
-            "self-training alone": with_settings("crst", source_share=0.6, smoothing=0),
-        },
-    ),
+    "rcg": jobs(tasks.ORDINAL, SOURCE_ONLY | PRIORS) + jobs(tasks.ORDINAL, SELF_TRAINING, ONE),
     "rcg-ablations": jobs(
         ONE_OF_EACH,
         {
@@ -85,7 +85,7 @@ TABLES = {
     ),
     "auto-digits": jobs(tasks.DIGITS, SOURCE_ONLY | {"auto": "auto"}),
     "auto-office": jobs(tasks.OFFICE, SOURCE_ONLY | {"auto": "auto"}),
-    "auto-skewed": jobs(tasks.SKEWED, SOURCE_ONLY | {"auto": "auto"}),
+    "auto-skewed": jobs(UNSKEWED, SOURCE_ONLY) + jobs(tasks.SKEWED, {"auto": "auto"}),
     "auto-ordinal": jobs(tasks.ORDINAL, SOURCE_ONLY | {"auto": "auto"}),
     "knowledge": jobs(
         tasks.ORDINAL,
@@ -157,7 +157,7 @@ def main() -> None:
         filters = ((job.task, asked.task), (job.model, asked.model), (job.seed, asked.seed))
         chosen = all(wanted is None or value in wanted for value, wanted in filters)
         if chosen and not runner.row_of(job, runner.recorded(RESULTS)):
-            if "$W" in job.train:
+            if "$W" in job.test:
                 tasks.write_skewed(bench.data, bench.work)
             runner.append(RESULTS, job.key | bench.measure(job))
     show(TABLES[asked.table], runner.recorded(RESULTS))

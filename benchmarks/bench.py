@@ -50,7 +50,7 @@ class Bench:
         """All of it comes from the target's `train` part."""
         (spec,) = self.words(job.test.replace("@test", "@train"))
         items = list_pool(InputSettings(spec=[spec]), labelled=True).items
-        if kind == "mix":  # `amount` tilts it: the lowest share is off by that, the highest back.
+        if kind == "mix":  # `amount` tilts it: up at the lowest grade, down at the highest.
             counts = np.bincount([int(item.label or "") for item in items])
             counts = counts * (1 + float(amount) * np.linspace(1, -1, len(counts)))
             return ["--mix", ",".join(f"{count:g}" for count in counts)]

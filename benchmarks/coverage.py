@@ -15,17 +15,17 @@ from uda_cli.evaluation.assessment import Graded, assess, difference
 from uda_cli.evaluation.metrics import area_under_curve, main_measures, mean_of, value_of
 from uda_cli.settings import TaskSettings
 
-TASK = TaskSettings(classes=list("01234"), ordinal=True)
-MIX = [0.45, 0.15, 0.2, 0.14, 0.06]
-SUBJECTS, SITES = (25, 100, 400), 400
+TASK = TaskSettings(classes=list("012"), ordinal=True)
+MIX = [0.55, 0.25, 0.2]
+SUBJECTS, SITES = (25, 200), 500
 
 
 def site(subjects: int, random: np.random.Generator) -> tuple[Graded, np.ndarray]:
     """One model's answers, and a second, somewhat worse model's."""
-    true = random.choice(5, subjects, p=MIX).repeat(2)
+    true = random.choice(3, subjects, p=MIX).repeat(2)
     seen = true + random.normal(0, 0.6, subjects).repeat(2) + random.normal(0, 0.3, len(true))
-    chances = softmax(-((seen[:, None] - np.arange(5)) ** 2), 1)
-    other = (seen + random.normal(0, 0.5, len(true))).round().clip(0, 4).astype(int)
+    chances = softmax(-((seen[:, None] - np.arange(3)) ** 2), 1)
+    other = (seen + random.normal(0, 0.5, len(true))).round().clip(0, 2).astype(int)
     return Graded(true, chances.argmax(1), chances, np.arange(subjects).repeat(2)), other
 
 

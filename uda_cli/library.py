@@ -128,12 +128,14 @@ class Run:
         return table.write_predictions(Path(out), answers, items, predictor.task)
 
     def evaluate(
-        self, data: Specs = None, *, against: "Run | None" = None, settings: Extra = None
+        self, data: Specs = None, *, against: "Run | Place | None" = None, settings: Extra = None
     ) -> dict[str, Any]:
         """The scores of `uda eval --json`, which are also added to the run's report."""
         tables = _tables(settings, "data", "task")
         dropped = validate_table(DroppedLabels, "task", tables["task"]).drop_labels
         images = data_input(self.folder, _specs(data), tables["data"])
+        if isinstance(against, str | os.PathLike):
+            against = Run(against, self.device)
 
         from uda_cli.evaluation.evaluate import evaluate
         from uda_cli.report.page import add_evaluation
@@ -153,6 +155,8 @@ class Run:
         overwrite: bool = False,
     ) -> int:
         """Write a table of images to label, and return how many there are."""
+        if count < 1 or seed < 0:
+            raise InputError("The count must be at least 1, and the seed at least 0.")
         images = data_input(self.folder, _specs(data), _tables(settings, "data")["data"])
         check_output(Path(out), overwrite, ".csv")
 
@@ -176,7 +180,8 @@ class Run:
         """A new run whose decisions are fitted to some labels, or to the site's mix of classes."""
         if bool(labels) == (mix is not None):
             raise InputError("Give either --labels or --mix. Labels tell the mix too.")
-        tables = _tables(settings, "data", "labels")
+        tables = _tables(settings, "data", "labels", "task")
+        dropped = validate_table(DroppedLabels, "task", tables["task"]).drop_labels
         images = data_input(self.folder, _specs(data), tables["data"])
         table = validate_input("labels", tables["labels"] | {"spec": _specs(labels)})
         shares = [] if mix is None else read_mix(mix)
@@ -187,7 +192,7 @@ class Run:
             from uda_cli.calibration import refit
 
             if labels:
-                refit.calibrate_to_labels(self.opened, table, images, new)
+                refit.calibrate_to_labels(self.opened, table, dropped, images, new)
             else:
                 refit.calibrate_to_mix(self.opened, shares, images, new)
         return Run(new.path, self.device)

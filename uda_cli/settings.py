@@ -1,5 +1,6 @@
 """The core's settings: one class per table of the settings file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -36,6 +37,9 @@ class TaskSettings(DroppedLabels):
         "accuracy", description="What the decision rule serves; qwk by default for ordered classes"
     )
     views: Names = Field([], description="The views of a multi-view subject, in order")
+
+    def dropping(self, labels: Sequence[str]) -> Self:
+        return self.model_copy(update={"drop_labels": [*self.drop_labels, *labels]})
 
 
 class ImageSettings(Section):

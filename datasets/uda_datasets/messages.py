@@ -11,7 +11,7 @@ def setting(key: str, value: str = "NAME") -> str:
     """How a user types one of a dataset's settings."""
     return (
         f"the setting {key} (--set source.{key}={value} or target.{key} when training, "
-        f"data.{key} otherwise)"
+        f"labels.{key} for --labels, data.{key} otherwise)"
     )
 
 

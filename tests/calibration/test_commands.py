@@ -48,7 +48,7 @@ def test_labels_make_a_new_run_that_eval_and_suggest_keep_apart_from_them(site, 
     uda("suggest", "run", "--count", 9, "--out", "elsewhere/todo.csv")
     before = contents("run")
     said = uda("calibrate", "run", "--labels", fill_in("elsewhere/todo.csv", 2), "--out", "new").err
-    assert "2 with no label" in said and "Cross-validated" in said
+    assert "2 with no label" in said and "Cross-validated" in said and "Warning" not in said
     assert contents("run") == before and not same_weights("run", "new")
 
     result = uda("eval", "new", "--json")
@@ -64,6 +64,31 @@ def test_labels_make_a_new_run_that_eval_and_suggest_keep_apart_from_them(site, 
     assert uda("eval", "new", "--data", "moved/labels.csv", "--json").json["n"] == 22
 
 
+def test_subjects_come_from_the_runs_target_whatever_data_is_named(site, uda):
+    uda("suggest", "run", "--count", 8, "--out", "todo.csv")
+    chosen = {Path(row["image"]).resolve() for row in read_table(fill_in("todo.csv"))}
+    others = [(path, path.parent.name, site[path]) for path in site if path not in chosen]
+    rest = write_table("site/rest.csv", "image,label,subject", others)
+    uda("calibrate", "run", "--labels", "todo.csv", "--data", rest, "--out", "new")
+    assert uda("eval", "new", "--data", rest, "--json").json["overlap"]["used_as_labels"] == 8
+
+
+def test_picked_labels_are_warned_of_and_a_graders_remark_can_be_dropped(site, uda):
+    rows = [(path, 0) for path in site if path.parent.name == "0"]
+    write_table("picked.csv", "image,label", [*rows[:11], (rows[11][0], "blurred")])
+    flags = ["calibrate", "run", "--labels", "picked.csv", "--out", "new"]
+    assert "task.drop_labels" in uda(*flags, status=2).err
+    assert "fair sample" in uda(*flags, "--set", "task.drop_labels=blurred").err
+
+
+def test_a_damaged_run_is_refused_before_the_output_is_touched(train, uda):
+    train()
+    shutil.copytree("run", "old")
+    Path("run/metrics.jsonl").unlink()
+    said = uda("calibrate", "run", "--mix", "1,1,1", "--out", "old", "--overwrite", status=2).err
+    assert "missing or damaged" in said and same_weights("run", "old")
+
+
 def test_the_mix_moves_the_predictions_and_each_image_is_still_judged_alone(site, uda):
     uda("calibrate", "run", "--mix", "4,1,1", "--out", "new")
     uda("predict", "new", "--out", "all.csv")
@@ -76,7 +101,7 @@ def test_the_mix_moves_the_predictions_and_each_image_is_still_judged_alone(site
 
 def test_a_second_calibration_replaces_the_first(site, uda):
     uda("calibrate", "run", "--mix", "4,1,1", "--out", "first")
-    uda("calibrate", "first", "--mix", "1,1,2", "--out", "second")
+    assert "replaces" in uda("calibrate", "first", "--mix", "1,1,2", "--out", "second").err
     uda("calibrate", "run", "--mix", "1,1,2", "--out", "direct")
     assert same_weights("second", "direct")
     assert len(uda("eval", "second", "--json").json["told"]) == 1

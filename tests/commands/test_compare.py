@@ -84,6 +84,17 @@ def test_only_methods_that_can_use_knowledge_get_it_and_the_table_says_so(compar
     compare("--method", "supervised", "dann", "--target-labels", "graded", "--test", "test")
     assert [bool(row["told"]) for row in read_table("out/results.csv")] == [False, True, False]
     assert "told the labels of 12" in Path("out/results.tex").read_text("utf-8")
+    assert "supervised (told" in Path("out/results.svg").read_text("utf-8")
+    Path("graded/0/0-0.png").rename("graded/1/0-0.png")
+    for flags in (["--target-labels", "graded"], []):
+        assert "other --target-labels" in compare("--method", "auto", *flags, status=2).err
+
+
+def test_a_test_set_that_was_trained_on_is_said_to_be(compare):
+    assert (
+        "12 of these 12 images were trained on"
+        in compare("--method", "dann", "--test", "source").out
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,6 +104,7 @@ def test_only_methods_that_can_use_knowledge_get_it_and_the_table_says_so(compar
         (["--method", "dann:wieght=1"], "no setting"),
         (["--method", "dann", "--set", "method.sigmas=3"], "None of these"),
         (["--method", "dann", "--test", "test/0"], "no labels"),
+        (["--method", "auto", "--test", "test", "--target-labels", "test"], "Keep the two apart"),
     ],
 )
 def test_faults_are_refused_before_any_training(compare, flags, cause):

@@ -94,6 +94,8 @@ DINO = "vit_small_patch14_dinov2"
         ({}, 300, "cpu", Needs(stage_outputs=True), ["resnet18"]),
         ({}, 300, "cuda", Needs(batch_norm=True), ["resnet18"]),
         ({"backbone.pretrained": False}, 300, "cpu", Needs(), ["resnet18"]),
+        ({"backbone.pretrained": False}, 32, "cpu", Needs(), ["resnet18"]),
+        ({}, 300, "mps", Needs(augmented_views=True), ["resnet18"]),
         ({"backbone.width": 8}, 300, "cpu", Needs(), ["digit-net"]),
         ({"backbone.name": "vgg16"}, 32, "cpu", Needs(), []),
     ],

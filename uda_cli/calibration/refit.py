@@ -1,14 +1,17 @@
 """Makes a new run from a finished one, with its decisions fitted to what a site knows."""
 
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import torch
+from scipy.stats import ks_2samp
 
 from uda_cli import console
 from uda_cli.calibration.fit import cross_validated, fit_to_labels, fit_to_mix
 from uda_cli.calibration.mix import describe_mix, shares_of
+from uda_cli.calibration.suggest import ranking
 from uda_cli.data.classes import labelled_items
 from uda_cli.data.pool import Item, list_pool
 from uda_cli.errors import InputError, listed
@@ -20,9 +23,10 @@ from uda_cli.files import write_whole
 from uda_cli.model.rule import Rule
 from uda_cli.report.page import publish
 from uda_cli.runs import weights
-from uda_cli.runs.folder import RunFolder
+from uda_cli.runs.folder import RunFolder, reading
 from uda_cli.runs.opened import OpenedRun
-from uda_cli.runs.seen import Seen, told_hashes
+from uda_cli.runs.reopening import data_input
+from uda_cli.runs.seen import Identified, Seen, identified, told_hashes
 from uda_cli.runs.told import Told, describe_told
 from uda_cli.settings import InputSettings
 
@@ -39,9 +43,9 @@ def calibrate_to_mix(run: OpenedRun, mix: list[float], data: InputSettings, out:
 
 
 def calibrate_to_labels(
-    run: OpenedRun, table: InputSettings, data: InputSettings, out: RunFolder
+    run: OpenedRun, table: InputSettings, dropped: list[str], data: InputSettings, out: RunFolder
 ) -> None:
-    task = run.predictor.task
+    task = run.predictor.task.dropping(dropped)
     pool = list_pool(table, labelled=True, views=task.views, for_training=True)
     items, numbers = labelled_items(pool, task)
     if len(items) < FEWEST_SUBJECTS:
@@ -59,7 +63,9 @@ def calibrate_to_labels(
         return fit_to_labels(given.logits[usable], labels[usable], site.logits, task)
 
     pairs, site_pairs = _with_subjects(items, given), _with_subjects(site_items, site)
-    at_site = dict(site_pairs)
+    site_pairs += _other_records(run, data)
+    at_site = {image: key for image, key in site_pairs if key}
+    _warn_if_unlike(run.predictor.rule_on_cpu(), given.logits, site.logits)
     subjects = subject_numbers(
         [at_site.get(image) or key for image, key in pairs], given.identities
     )
@@ -95,7 +101,26 @@ def _site(run: OpenedRun, data: InputSettings) -> tuple[list[Item], Answers]:
     return pool.items, answers(run.predictor, pool.items, data)
 
 
-def _with_subjects(items: list[Item], found: Answers) -> list[tuple[bytes, str | None]]:
+def _other_records(run: OpenedRun, data: InputSettings) -> Identified:
+    """The run's own target, if `data` is something else: the labels may well come from there."""
+    with suppress(InputError):  # It may be gone, or there may have been none.
+        if (target := data_input(run.folder, [], {})) != data:
+            return identified(
+                list_pool(target, labelled=False, views=run.predictor.task.views).items
+            )
+    return []
+
+
+def _warn_if_unlike(rule: Rule, labelled: torch.Tensor, site: torch.Tensor) -> None:
+    ranks = ranking(rule, torch.cat([labelled, site])).argsort()
+    if ks_2samp(*np.split(ranks, [len(labelled)]), method="asymp").pvalue < 0.01:
+        console.warn(
+            "The labelled images do not look like a fair sample of the site, so the fit and its "
+            "estimate will lean towards them. Label those that `uda suggest` picks, or give --mix."
+        )
+
+
+def _with_subjects(items: list[Item], found: Answers) -> Identified:
     keys = (items[index].subject_key for index in found.indices)
     return list(zip(found.identities, keys, strict=True))
 
@@ -111,6 +136,18 @@ def _save(
 ) -> None:
     """The fit starts from the raw logits, so it replaces any earlier calibration."""
     source, record = run.folder, run.folder.read_report()
+    copies = {out.log: source.log, out.settings: source.settings}
+    copies |= {out.method: source.method} if source.method.exists() else {}
+    contents = {}
+    for copy, original in copies.items():
+        with reading(original):
+            contents[copy] = original.read_bytes()
+    for earlier in run.predictor.told:
+        if earlier.during == "calibration":
+            console.warn(
+                f"This replaces the run's earlier fit to {earlier}. To add to earlier labels, "
+                "give every table, each with its own --labels."
+            )
     every = [*(each for each in run.predictor.told if each.during == "training"), told]
     decisions = rule.decide(site.logits).numpy()
     record |= {
@@ -120,10 +157,8 @@ def _save(
         "evaluations": {},
     }
     with out.writing():
-        for original, copy in ((source.log, out.log), (source.settings, out.settings)):
-            write_whole(copy, original.read_bytes())
-        if source.method.exists():
-            write_whole(out.method, source.method.read_bytes())
+        for copy, content in contents.items():
+            write_whole(copy, content)
         replace(seen, adapted_images=seen.adapted_images | set(site.identities)).save(out)
         publish(out, record)
         weights.save_with_rule(out, source, rule, every)

@@ -64,11 +64,12 @@ def compare(
     for name in ("md", "csv", "tex", "svg"):
         check_output(out / f"results.{name}", overwrite=(out / "shared.toml").exists())
 
-    from uda_cli.comparison.contest import Contest, resolve
+    from uda_cli.comparison.contest import Contest
+    from uda_cli.comparison.protocol import resolve
     from uda_cli.comparison.tables import Summary
 
     with RunFolder(out).locked():
-        shared = resolve(chosen, entrants, test_set, out)
+        shared = resolve(chosen, common, entrants, test_set, out)
         results = Contest(entrants, shared, test_set, out).results(seeds)
         summary = Summary(results, shared["task.favour"], tested=bool(test))
         summary.write(out)

@@ -24,7 +24,7 @@ def evaluate(
     """Score a run on labelled images, with 95 % intervals, and add that to its report."""
     scores = options.open_run(run, device).evaluate(
         data,
-        against=options.open_run(against, device) if against else None,
+        against=against,
         settings=options.assigned(assignments),
     )
     if as_json:

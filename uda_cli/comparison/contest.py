@@ -6,20 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomli_w
 
 from uda_cli import choices, console, library
 from uda_cli.choices import Choices
 from uda_cli.comparison.entrants import Entrant
-from uda_cli.data.classes import labelled_items
 from uda_cli.data.pool import list_pool
 from uda_cli.errors import InputError, Interrupted, brief
-from uda_cli.files import write_whole
+from uda_cli.evaluation.answers import answers
+from uda_cli.evaluation.wording import caveats
 from uda_cli.runs.folder import RunFolder
 from uda_cli.runs.reopening import data_input
 from uda_cli.runs.told import told_from
 from uda_cli.settings import InputSettings
-from uda_cli.training.plan import make_plan
 
 _AGREEMENT_SAMPLE = 2000
 
@@ -33,6 +31,8 @@ class Result:
     collapsed: bool | None = None
     told: str = ""
     error: str = ""
+    caveats: list[str] = field(default_factory=list)
+    """How the test images relate to its training."""
 
 
 @dataclass
@@ -84,15 +84,13 @@ class Contest:
                 raise InputError(
                     f"The {name} have changed since the comparison began. Choose another --out."
                 )
-        result.seconds, result.told = (
-            record["seconds"],
-            "; ".join(map(str, told_from(record["told"]))),
-        )
+        # Whichever run comes first fills the cache, so that time is left out.
+        result.seconds = round(record["seconds"] - record["loading_seconds"], 1)
+        result.told = "; ".join(map(str, told_from(record["told"])))
         result.collapsed = bool(record["guard"] and record["guard"]["collapsed"])
         if self.test.spec:
             scores = run.evaluate(settings=choices.dotted({"data": self.test.model_dump()}))
-            if scores["overlap"]["used_as_labels"]:
-                raise InputError("--test shares subjects with --target-labels. Keep the two apart.")
+            result.caveats = [text for texts in caveats(scores) for text in texts]
             result.scores = _main_scores(scores, "")
         else:
             result.scores = _main_scores(record["held_out_source"], "source_")
@@ -100,39 +98,11 @@ class Contest:
         return result
 
 
-def resolve(
-    chosen: Choices, entrants: Sequence[Entrant], test: InputSettings, out: Path
-) -> Choices:
-    """Every setting but the method's, made concrete. To continue, they must be the same."""
-    knowledge = {k: v for k, v in chosen.items() if k not in entrants[0].choices(chosen)}
-    plan = make_plan(entrants[0].choices(chosen), beside=[each.name for each in entrants])
-    if test.spec:  # Its faults should show now, and not after the first run.
-        pool = list_pool(test, labelled=True, views=plan.settings.task.views)
-        if not labelled_items(pool, plan.settings.task)[0]:
-            raise InputError(
-                f"{pool.name} has no labels to score against. Name others, or no --test."
-            )
-    tables = plan.settings.tables()
-    del tables["method"]
-    shared, file = choices.dotted(tables), out / "shared.toml"
-    before = choices.from_file(file) if file.exists() else shared
-    if changed := [key for key in shared | before if shared.get(key) != before.get(key)]:
-        key = changed[0]
-        raise InputError(
-            f"{out} holds a comparison with {key} = {before.get(key)}, not {shared.get(key)}. "
-            "Give the same settings to continue it, or choose another --out."
-        )
-    write_whole(file, tomli_w.dumps(tables).encode())
-    return shared | knowledge
-
-
 def _main_scores(scores: dict[str, Any] | None, prefix: str) -> dict[str, float | None]:
     return {f"{prefix}{key}": scores[key] for key in ("accuracy", "qwk", "mae")} if scores else {}
 
 
 def _guesses(run: library.Run) -> np.ndarray:
-    from uda_cli.evaluation.answers import answers
-
     predictor, data = run.opened.predictor, data_input(run.folder, [], {})
     items = list_pool(data, labelled=False, views=predictor.task.views).items
     sample = items[:: -(-len(items) // _AGREEMENT_SAMPLE)]

@@ -62,6 +62,8 @@ class Summary:
     def caption(self) -> str:
         told = any(result.told for result in self.results)
         scored = "Final weights, scored on the test set." if self.tested else WEAK_EVIDENCE
+        caveats = dict.fromkeys(text for result in self.results for text in result.caveats)
+        scored = " ".join([scored, *caveats])
         knowledge = "Rows without a note were" if told else "Every method was"
         return (
             f"{scored} Mean ± standard deviation over seeds. "
@@ -73,9 +75,10 @@ class Summary:
         for suffix, text in texts.items():
             write_whole(out / f"results.{suffix}", text.encode())
         if self.main:
-            values = {
-                method: list(self._values(method, self.main).values()) for method in self.methods
-            }
+            values = {}
+            for method, results in self.methods.items():
+                told = " (told about the target)" * any(result.told for result in results)
+                values[method + told] = list(self._values(method, self.main).values())
             write_whole(out / "results.svg", comparison(values, _HEADINGS[self.main]))
 
     def _values(self, method: str, key: str) -> dict[int, float]:

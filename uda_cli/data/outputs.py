@@ -32,10 +32,10 @@ class OutputCache:
     def __init__(self, network: Iterable[bytes], shape: tuple[int, ...]) -> None:
         self._path, self._shape = cache.entry("features", network), shape
         self._row_bytes = HASH_BYTES + 2 * math.prod(shape)
-        self._known: dict[bytes, np.ndarray] = {}
+        self._known: dict[bytes, tuple[Path, int]] = {}
         for path in cache.folder().glob(f"{self._path.stem}-*{self._path.suffix}"):
-            with suppress(FileNotFoundError, ValueError):  # Cleared meanwhile, or cut short.
-                self._read(path, np.memmap(path, np.uint8, "r"))
+            with suppress(FileNotFoundError):  # Cleared meanwhile.
+                self._list(path)
 
     def __contains__(self, identity: bytes) -> bool:
         return identity in self._known
@@ -56,19 +56,30 @@ class OutputCache:
             places = range(start, min(start + size, len(identities)))
             hashes = b"".join(identities[start : start + size])
             path, shape = self._shard(hashes), (len(places) * self._row_bytes,)
-            self._read(path, cache.array(path, shape, np.uint8, partial(content, hashes, places)))
+            cache.array(path, shape, np.uint8, partial(content, hashes, places))
+            self._list(path)
 
     def outputs(self, identities: Sequence[bytes]) -> Outputs:
         """An image that was never added, being unreadable, gets zeros."""
         blank = np.zeros(self._shape, np.float16)
-        return Outputs([self._known.get(identity, blank) for identity in identities])
+        places = [self._known.get(identity) for identity in identities]
+        # Each map holds a file open, so only the shards that are wanted get one.
+        shards = {path: self._map(path) for path in {place[0] for place in places if place}}
+        return Outputs([shards[place[0]][place[1]] if place else blank for place in places])
 
     def _shard(self, hashes: bytes) -> Path:
         return self._path.with_stem(f"{self._path.stem}-{digest(hashes).hex()}")
 
-    def _read(self, path: Path, content: np.ndarray) -> None:
-        count = len(content) // self._row_bytes
-        hashes, values = np.split(np.asarray(content), [count * HASH_BYTES])
-        if path == self._shard(hashes.tobytes()):
-            rows = values.view(np.float16).reshape(count, *self._shape)
-            self._known.update(zip(map(bytes, hashes.reshape(count, -1)), rows, strict=True))
+    def _list(self, path: Path) -> None:
+        """A shard that was cut short no longer matches its name, and is passed over."""
+        with path.open("rb") as file:
+            hashes = file.read(path.stat().st_size // self._row_bytes * HASH_BYTES)
+        if path == self._shard(hashes):
+            for row, start in enumerate(range(0, len(hashes), HASH_BYTES)):
+                self._known[hashes[start : start + HASH_BYTES]] = path, row
+
+    def _map(self, path: Path) -> np.ndarray:
+        count = path.stat().st_size // self._row_bytes
+        return np.asarray(
+            np.memmap(path, np.float16, "r", count * HASH_BYTES, (count, *self._shape))
+        )

@@ -24,9 +24,7 @@ def evaluate(
     against: OpenedRun | None = None,
 ) -> dict[str, Any]:
     predictor = run.predictor
-    task = predictor.task.model_copy(
-        update={"drop_labels": [*predictor.task.drop_labels, *drop_labels]}
-    )
+    task = predictor.task.dropping(drop_labels)
     if against:
         _check_comparable(run, against)
     pool = list_pool(data, labelled=True, views=task.views)

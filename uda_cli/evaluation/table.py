@@ -48,7 +48,11 @@ def write_blank_labels(path: Path, items: Sequence[Item], task: TaskSettings) ->
         table.writerow(["image", "label", "subject", "view"][: 4 if task.views else 2])
         for number, item in enumerate(items, 1):
             for view, image in enumerate(item.images):
-                rest = [number, escape_cell(task.views[view])] if task.views else []
+                rest = (
+                    [f"{path.stem}-{number}".lstrip("=+-@"), escape_cell(task.views[view])]
+                    if task.views
+                    else []
+                )
                 table.writerow([_image_cell(image, folder, f"{path.stem}-images"), "", *rest])
 
 

@@ -47,4 +47,7 @@ def caveats(scores: dict[str, Any]) -> tuple[list[str], list[str]]:
     def counted(texts: dict[str, str]) -> list[str]:
         return [f"{overlap[key]:,} {text}" for key, text in texts.items() if overlap[key]]
 
-    return counted(warnings), counted(notes)
+    other = scores.get("against", {}).get("overlap", {})
+    seen = other.get("trained_on", 0) + other.get("same_subject", 0)
+    unfair = f"{seen:,} {of_all}, or their subjects, were trained on by the other run, to its gain."
+    return counted(warnings) + [unfair] * bool(seen), counted(notes)

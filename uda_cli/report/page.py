@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from uda_cli import console
+from uda_cli.data.prepare import digest
 from uda_cli.data.spec import parse_spec
 from uda_cli.errors import InputError
 from uda_cli.evaluation import wording
@@ -28,11 +29,13 @@ def publish(run: RunFolder, record: Mapping[str, Any]) -> None:
 
 def add_evaluation(run: RunFolder, data: InputSettings, scores: Mapping[str, Any]) -> None:
     """A run that cannot be written to is still scored."""
-    name = ", ".join(parse_spec(text).short() for text in data.spec)
+    specs = [parse_spec(text) for text in data.spec]
+    key = digest(repr([str(spec) for spec in specs]).encode()).hex()
+    entry = {key: {**scores, "data": ", ".join(spec.short() for spec in specs)}}
     try:
         with run.locked():
             record = run.read_report()
-            publish(run, record | {"evaluations": record.get("evaluations", {}) | {name: scores}})
+            publish(run, record | {"evaluations": record.get("evaluations", {}) | entry})
     except (InputError, OSError) as error:
         console.warn(f"These scores were not added to the run's report: {error}")
     else:

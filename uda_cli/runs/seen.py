@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 import torch
 
+from uda_cli import console
 from uda_cli.data.pool import Item
-from uda_cli.data.prepare import HASH_BYTES, digest
+from uda_cli.data.prepare import HASH_BYTES, digest, identify, in_parallel
 from uda_cli.evaluation.answers import Answers
 from uda_cli.runs.folder import RunFolder, reading
 from uda_cli.runs.tensors import load_tensors, save_tensors
@@ -57,14 +58,26 @@ class Seen:
             return cls(**{name: set(map(bytes, table)) for name, table in tables.items()})
 
 
-def told_hashes(
-    labelled: Iterable[tuple[bytes, str | None]], site: Iterable[tuple[bytes, str | None]]
-) -> tuple[set[bytes], set[bytes]]:
-    """`told_images` and `told_subjects`, from pairs of an image's hash and its subject.
+Identified = list[tuple[bytes, str | None]]
+"""Pairs of an image's hash and its subject."""
+
+
+def identified(items: Sequence[Item]) -> Identified:
+    pairs = zip(in_parallel(identify, items), items, strict=True)
+    return [(image, item.subject_key) for image, item in pairs if isinstance(image, bytes)]
+
+
+def told_hashes(labelled: Identified, site: Identified) -> tuple[set[bytes], set[bytes]]:
+    """`told_images` and `told_subjects`.
 
     A filled-in table names no subjects, so they are looked up among the site's own records.
     """
-    labelled, site = list(labelled), list(site)
     images = {image for image, _ in labelled}
+    known = {image: key for image, key in labelled + site if image in images and key}
+    if (lost := len(images - known.keys())) and any(key for _, key in site):
+        console.warn(
+            f"The subjects of {lost:,} labelled images are not in the target's records, so `eval` "
+            "knows their other images only from a table that lists both. Add a subject column."
+        )
     subjects = {key for image, key in labelled + site if image in images} - {None}
     return images | {image for image, key in site if key in subjects}, subject_hashes(subjects)

@@ -12,7 +12,7 @@ from uda_cli.validation import default_backbone
 def choose_backbone(
     told: Settings, choices: Choices, image_side: int, device: str, needs: Sequence[Needs]
 ) -> Defaults:
-    """Nothing if the user named one. Otherwise its name, and on a CPU how much of it to train."""
+    """Nothing if the user named one. Otherwise its name, and without CUDA how much of it to train."""
     own = table(choices, "backbone")
     if own.pop("name", defaults.AUTOMATIC) != defaults.AUTOMATIC:
         return {}
@@ -23,11 +23,13 @@ def choose_backbone(
         chosen = Because(defaults.TINY_IMAGE_BACKBONE, "the images are tiny, or digits")
     elif any(each.batch_norm for each in needs):
         chosen = Because(defaults.LIGHT_BACKBONE, "the method needs batch norm")
-    elif not told.backbone.starts_trained or (device == "cpu" and whole and not frozen):
+    elif not told.backbone.starts_trained or (device != "cuda" and whole and not frozen):
         chosen = Because(defaults.LIGHT_BACKBONE, "all of the network must train, so it is small")
     else:
         chosen = Because(defaults.BACKBONE, "its pretrained features carry well between sites")
     if (name := default_backbone(own, chosen.value)) != chosen.value:
+        light = name == defaults.BACKBONE and (whole or not told.backbone.starts_trained)
+        name = defaults.LIGHT_BACKBONE if light else name
         chosen = Because(name, "it has the backbone settings that were given")
     if name == defaults.BACKBONE and device != "cuda" and not {"frozen", "tune_blocks"} & set(own):
         reason = "without CUDA, the blocks below the last are computed once and cached"

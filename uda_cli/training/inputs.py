@@ -16,7 +16,7 @@ from uda_cli.errors import InputError
 from uda_cli.model.encoder import Encoder
 from uda_cli.model.knowledge import Knowledge
 from uda_cli.registry import METHODS
-from uda_cli.runs.seen import Seen, subject_hashes, told_hashes
+from uda_cli.runs.seen import Identified, Seen, subject_hashes, told_hashes
 from uda_cli.runs.told import Told
 from uda_cli.training.frozen import frozen_outputs
 from uda_cli.training.hardware import Hardware
@@ -75,7 +75,7 @@ def load_inputs(plan: Plan, encoder: Encoder, hardware: Hardware) -> Inputs:
     labelled = _labelled(plan, given, target_rows)
     _warn_of_repeats(rows, labels, set(identities("source", rows)) & set(on_target))
 
-    def with_subjects(items: list[Item], rows: np.ndarray) -> list[tuple[bytes, str | None]]:
+    def with_subjects(items: list[Item], rows: np.ndarray) -> Identified:
         keys = (items[index].subject_key for index in np.flatnonzero(rows >= 0))
         return list(zip(identities("target", rows[rows >= 0]), keys, strict=True))
 
@@ -132,7 +132,7 @@ def _knowledge(plan: Plan, labelled: Labelled | None, count: int) -> tuple[Knowl
     if labelled:
         labels[labelled.rows] = torch.from_numpy(labelled.labels)
         counts = np.bincount(labelled.labels, minlength=len(classes))
-        if mix is None and implies_mix(len(labelled.rows), len(classes)):
+        if mix is None and implies_mix(len(plan.target_labels), len(classes)):
             mix = ((counts + 0.5) / (counts + 0.5).sum()).tolist()  # A class may be merely rare.
     knowledge = Knowledge(labels, None if mix is None else torch.tensor(mix))
     told = Told("training", given, len(labelled.rows) if labelled else 0)

@@ -29,6 +29,7 @@ def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
     started, settings = time.monotonic(), plan.settings
     reasons = run.saved_reasons() if resume else plan.reasons
     trainer, inputs = set_up(plan)
+    loading = time.monotonic() - started
     start = checkpoint.restore(run, trainer, inputs.fingerprints) if resume else 0
     with run.training(settings, reasons, start) as log:
         try:
@@ -42,6 +43,7 @@ def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
         finished = finish(trainer, inputs, settings)
         seconds = time.monotonic() - started
         record = training_record(settings, reasons, inputs, trainer, finished, seconds)
+        record["loading_seconds"] = round(loading, 1)
         inputs.seen.save(run)
         publish(run, record)
         if METHODS.get(settings.method.name).reconstructs(settings.method):

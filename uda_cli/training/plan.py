@@ -95,6 +95,7 @@ def make_plan(choices: Choices, beside: Sequence[str] = ()) -> Plan:
         **settled,
     }
     settings = validate(_values(layered))
+    check_inputs(settings)
     learns = method.needs.target or settings.task.favour == "qwk"
     return Plan(
         settings,

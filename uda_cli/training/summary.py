@@ -48,6 +48,10 @@ def announce_inputs(inputs: Inputs, settings: Settings) -> None:
     if (mix := inputs.knowledge.mix) is not None:
         origin = "as given" if settings.train.target_mix else "from the labels"
         console.say(f"Target's mix, {origin}: {describe_mix(mix.tolist(), settings.task.classes)}")
+        if not settings.train.target_mix:
+            console.say(
+                "That holds for labels from `uda suggest`. For picked ones, add --target-mix."
+            )
     present = set(inputs.labels.tolist())
     if empty := [name for index, name in enumerate(settings.task.classes) if index not in present]:
         console.warn(f"The source has no image of {listed(empty)}: the model cannot learn that.")

@@ -75,7 +75,16 @@ def _divide(model: Any, probe: Tensor) -> tuple[nn.Module, ...]:
         blocks[-1].append(layer)
     used = {module for block in blocks for module in block.modules()}
     rest = [child for child in model.children() if used.isdisjoint(child.modules())]
-    return *blocks, _Call(partial(model.forward_head, pre_logits=True), rest)
+    pool: nn.Module = _Call(partial(model.forward_head, pre_logits=True), rest)
+    if any(isinstance(module, nn.ReLU) for module in model.modules()):
+        pool = nn.Sequential(pool, _Call(_centred))
+    return *blocks, pool
+
+
+def _centred(features: Tensor) -> Tensor:
+    """After a ReLU all features are positive, so each step would shift a class's logit for every
+    image at once, by more than it teaches."""
+    return features - features.mean(1, keepdim=True)
 
 
 @torch.no_grad()
