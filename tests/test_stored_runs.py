@@ -12,6 +12,7 @@ STORED = sorted(Path(__file__).with_name("stored_runs").iterdir())
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
 def test_a_stored_run_opens_whole_and_predicts_the_same(uda, stored):
+    stored = Path(shutil.copytree(stored, "stored"))  # eval adds to a run's report.
     shutil.copytree(stored / "target", "target")
     uda("predict", stored, "--data", "target", "--out", "now.csv")
     for now, then in zip(
@@ -22,4 +23,5 @@ def test_a_stored_run_opens_whole_and_predicts_the_same(uda, stored):
         assert list(map(float, now_chances)) == pytest.approx(list(map(float, chances)), abs=1e-4)
     assert uda("eval", stored, "--data", "target", "--json").json["overlap"]["adapted_on"] == 12
     uda("export-recon", stored, "--data", "target", "--out", "pictures")
+    uda("calibrate", stored, "--mix", "1,1,1", "--data", "target", "--out", "calibrated")
     assert Path("pictures/reconstructions.png").exists()

@@ -63,7 +63,7 @@ def _show_scores(scores: dict[str, Any]) -> None:
                 if gaps[key] is not None
             ),
         )
-        console.show(f"That run: {describe_told(told_from(other['told']))}")
+        console.show(describe_told(told_from(other["told"]), "That run was told"))
 
 
 def _verdict(interval: tuple[float, float] | None) -> str:

@@ -65,7 +65,7 @@ def evaluate(
         logits = theirs.only(np.isin(theirs.indices, found.indices)).logits
         decisions = other.decide(logits).numpy()
         scores["against"] = {
-            "run": str(against.folder.path),
+            "run": against.folder.path.resolve().name,
             "favour": other.task.favour,
             "told": [asdict(each) for each in against.predictor.told],
             "overlap": _overlap(against.seen, items, found),

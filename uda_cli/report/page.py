@@ -57,6 +57,6 @@ def _render(record: Mapping[str, Any], log: list[dict[str, Any]]) -> str:
         log=log,
         figures=import_module("uda_cli.report.figures") if record.get("figures") else None,
         wording=wording,
-        describe_told=lambda told: describe_told(told_from(told or [])),
+        describe_told=lambda told, *opening: describe_told(told_from(told or []), *opening),
         vanished=vanished_classes(record["source_counts"], predicted, record["classes"]),
     )

@@ -20,8 +20,8 @@ class Told:
         return f"{' and '.join(parts)}, for {self.during}"
 
 
-def describe_told(told: list[Told]) -> str:
-    return f"Told about the target: {'; '.join(map(str, told)) or 'nothing'}."
+def describe_told(told: list[Told], opening: str = "Told") -> str:
+    return f"{opening} about the target: {'; '.join(map(str, told)) or 'nothing'}."
 
 
 def told_from(records: Iterable[Mapping[str, Any]]) -> list[Told]:
