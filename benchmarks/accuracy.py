@@ -63,7 +63,6 @@ UNSKEWED = {
 ONE_OF_EACH = dict(list(tasks.ORDINAL.items())[::2])
 
 TABLES = {
-    "demo": jobs(with_flags(tasks.DEMO, "--steps 600"), SOURCE_ONLY | {"auto": "auto"}),
     "dlarec": jobs(LADDER_DIGITS, SOURCE_ONLY | {"CORAL": CORAL, "MMD": MMD})
     + jobs(LADDER_DIGITS, LADDER_ABLATIONS, ONE),
     "dlarec-office": jobs(

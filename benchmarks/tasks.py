@@ -40,7 +40,6 @@ ODIR, DEEPDRID = "$D/fundus/odir/labels.csv", "$D/fundus/deepdrid/labels.csv"
 UTKFACE, FGNET = "$D/faces/utkface/labels.csv", "$D/faces/fgnet/labels.csv"
 OFFICES = {name[0].upper(): f"office31:$D/office31@{name}" for name in ("amazon", "dslr", "webcam")}
 
-DEMO = {"font to handwriting": Task("demo-digits@source", "demo-digits@target", "demo-digits@test")}
 DIGITS = {
     "MNIST to USPS": _split(MNIST, USPS),
     "USPS to MNIST": _split(USPS, MNIST),

@@ -45,7 +45,7 @@ def test_the_guides_commands_lead_to_a_better_model_and_its_report(uda):
 
 
 def test_the_methods_page_has_every_method_and_says_truly_which_run_frozen():
-    page = (ROOT / "docs/methods.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/methods.md").read_text(encoding="utf-8").partition("\n## ")[0]
     rows = dict(
         re.findall(r"^\| \[?`([\w-]+)`[^|]*\|[^|]*\|[^|]*\| ([^|]*) \|", page, re.MULTILINE)
     )

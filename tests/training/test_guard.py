@@ -76,6 +76,8 @@ def test_a_collapse_is_a_large_loss_beyond_chance(early, final, images, collapse
 
 def test_only_a_class_that_should_have_shown_is_missed():
     assert "predicted as b." in vanished_classes([49, 50, 1], [100, 0, 0], ["a", "b", "c"])
+    assert "predicted as b." in vanished_classes([50, 50], [399, 1], ["a", "b"])
+    assert vanished_classes([50, 50], [380, 20], ["a", "b"]) is None
     assert vanished_classes([50, 50], [4, 0], ["a", "b"]) is None
 
 

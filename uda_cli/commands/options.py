@@ -79,9 +79,7 @@ _SETTING_OF_FLAG = {
 def training_choices(flags: dict[str, Any]) -> dict[str, Any]:
     """A command's flags and `--set`, as settings by dotted name."""
     values = {setting: flags.get(flag) for flag, setting in _SETTING_OF_FLAG.items()}
-    lists = {
-        key: list(value) or None for key, value in values.items() if type(value) in (tuple, list)
-    }
+    lists = {k: list(v) or None for k, v in values.items() if isinstance(v, tuple | list)}
     return given(values | lists) | assigned(flags["assignments"])
 
 

@@ -12,7 +12,7 @@ from uda_cli.validation import default_backbone
 def choose_backbone(
     told: Settings, choices: Choices, image_side: int, device: str, needs: Sequence[Needs]
 ) -> Defaults:
-    """Nothing if the user named one. Otherwise its name, and without CUDA how much of it to train."""
+    """Nothing if the user named one. Otherwise its name, and perhaps how much of it to train."""
     own = table(choices, "backbone")
     if own.pop("name", defaults.AUTOMATIC) != defaults.AUTOMATIC:
         return {}

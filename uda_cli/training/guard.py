@@ -62,12 +62,12 @@ def skill(true: np.ndarray, predicted: np.ndarray, task: TaskSettings) -> float:
 
 
 def vanished_classes(source: list[int], predicted: list[int], classes: list[str]) -> str | None:
-    """A warning for classes that the target would show, if it were like the source, and lacks."""
+    """A warning for classes that a target like the source would show, and this all but lacks."""
     expected = np.array(source) / sum(source) * sum(predicted)
-    gone = np.array(classes)[(expected >= 5) & (np.array(predicted) == 0)].tolist()
+    gone = np.array(classes)[(expected >= 5) & (np.array(predicted) <= expected / 50)].tolist()
     if not gone:
         return None
     return (
-        f"None of {sum(predicted):,} target images is predicted as {listed(gone)}. That may be "
-        "truly absent there, or the model may miss it."
+        f"Hardly any of {sum(predicted):,} target images is predicted as {listed(gone)}. That may "
+        "be truly absent there, or the model may take it for another class. Check with labels."
     )
