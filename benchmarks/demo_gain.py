@@ -4,7 +4,7 @@ import sys
 
 from uda_cli import console
 from uda_cli.evaluation.wording import with_interval
-from uda_cli.library import Run
+from uda_cli.workflow import Run
 
 console.stderr.quiet = True
 print("\nAccuracy on handwritten digits that no model has seen, with 95 % intervals:")

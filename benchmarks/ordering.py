@@ -17,9 +17,9 @@ from matplotlib.figure import Figure
 from uda_cli.data.classes import labelled_items
 from uda_cli.data.pool import list_pool
 from uda_cli.evaluation.answers import answers
-from uda_cli.library import Run
 from uda_cli.report.embedding import flatten
 from uda_cli.settings import InputSettings
+from uda_cli.workflow import Run
 
 PRIORS = {"rcg": "#d1600f", "Gaussian prior": "#2b7a4b"}
 DRAWN = ("ODIR to DeepDRiD", "UTKFace to FG-NET")

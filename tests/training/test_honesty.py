@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from samples import class_folders, same_weights, write_table
-from uda_cli.library import Run
 from uda_cli.registry import METHODS
+from uda_cli.workflow import Run
 
 METHOD_NAMES = [name for name in METHODS.names() if not METHODS.get(name).needs.target_labels]
 MAIN = ["auto", "source-only", "dlarec", "rcg"]

@@ -8,7 +8,7 @@ import typer
 from uda_cli import choices
 
 if TYPE_CHECKING:
-    from uda_cli import library
+    from uda_cli import workflow
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `uda train` wrote.")]
 Data = Annotated[
@@ -92,7 +92,7 @@ def assigned(assignments: list[str] | None) -> dict[str, Any]:
     return choices.from_assignments(assignments or [])
 
 
-def open_run(path: Path, device: str) -> "library.Run":
-    from uda_cli import library
+def open_run(path: Path, device: str) -> "workflow.Run":
+    from uda_cli import workflow
 
-    return library.Run(path, device)
+    return workflow.Run(path, device)

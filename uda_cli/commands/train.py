@@ -36,7 +36,7 @@ def train(
 
     A SPEC is [plugin:]path[@part], such as scans/, labels.csv@train or office31:data@amazon.
     """
-    from uda_cli import library
+    from uda_cli import workflow
 
     settings = options.training_choices(context.params)
-    library.train(out=out, settings=settings, config=config, resume=resume, overwrite=overwrite)
+    workflow.train(out=out, settings=settings, config=config, resume=resume, overwrite=overwrite)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from uda_cli import choices, console, library
+from uda_cli import choices, console, workflow
 from uda_cli.choices import Choices
 from uda_cli.comparison.entrants import Entrant
 from uda_cli.data.pool import list_pool
@@ -70,13 +70,13 @@ class Contest:
             console.warn(f"{entrant.title} failed: {error}")
             return Result(entrant.title, seed, error=brief(error) or type(error).__name__)
 
-    def _trained(self, entrant: Entrant, seed: int) -> library.Run:
+    def _trained(self, entrant: Entrant, seed: int) -> workflow.Run:
         folder = RunFolder(self.out / "runs" / f"{entrant.folder}-seed{seed}")
         settings = entrant.choices(self.shared) | {"train.seed": seed}
         started = folder.model.exists() or folder.checkpoint.exists()
-        return library.train(out=folder.path, settings=settings, resume=started)
+        return workflow.train(out=folder.path, settings=settings, resume=started)
 
-    def _measure(self, run: library.Run, result: Result) -> Result:
+    def _measure(self, run: workflow.Run, result: Result) -> Result:
         record = run.folder.read_report()
         for name, value in record["data_fingerprints"].items():
             compared = name.startswith("source") or (record["adapted"] and not record["told"])
@@ -102,7 +102,7 @@ def _main_scores(scores: dict[str, Any] | None, prefix: str) -> dict[str, float 
     return {f"{prefix}{key}": scores[key] for key in ("accuracy", "qwk", "mae")} if scores else {}
 
 
-def _guesses(run: library.Run) -> np.ndarray:
+def _guesses(run: workflow.Run) -> np.ndarray:
     predictor, data = run.opened.predictor, data_input(run.folder, [], {})
     items = list_pool(data, labelled=False, views=predictor.task.views).items
     sample = items[:: -(-len(items) // _AGREEMENT_SAMPLE)]

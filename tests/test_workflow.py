@@ -7,7 +7,7 @@ from PIL import Image
 
 from samples import noise, read_table, save
 from uda_cli.errors import InputError
-from uda_cli.library import Run, train
+from uda_cli.workflow import Run, train
 
 TINY = {"train.steps": 20, "train.batch_size": 6, "report.figures": False}
 
