@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from uda_cli import __version__, console
+from uda_cli import __version__, console, launch
 from uda_cli.commands import (
     cache,
     calibrate,
@@ -42,11 +42,14 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Train on labelled images from one site and unlabelled ones from another."""
+    if launch.processes() > 1 and context.invoked_subcommand != "train":
+        raise InputError(f"Only train runs under torchrun. Run: uda {context.invoked_subcommand}")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -62,7 +65,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         signs = ("out of memory", "can't allocate memory")
         if isinstance(error, RuntimeError) and not any(sign in str(error) for sign in signs):
             raise
-        _fail("Out of memory. Lower --image-size, or the batch with --set train.batch_size=N.", 1)
+        _fail(
+            "Out of memory. Lower the batch with --set train.batch_size=N, or --image-size; or "
+            "trade time for memory with --set backbone.checkpointing=true.",
+            1,
+        )
 
 
 def _fail(message: str, status: int) -> None:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from rich import box
@@ -19,6 +20,16 @@ _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 def plain(value: object, style: str = "") -> Text:
     """Text that neither Rich nor the terminal will interpret, whoever wrote it."""
     return Text(_UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(value)), style)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """No progress and no remarks."""
+    before, stderr.quiet = stderr.quiet, True
+    try:
+        yield
+    finally:
+        stderr.quiet = before
 
 
 def say(message: str, style: str = "") -> None:

@@ -96,12 +96,20 @@ class AugmentSettings(Section):
 
 class TrainSettings(Section):
     steps: int = Field(1000, ge=1, description="Batches to train on")
-    batch_size: int = Field(32, ge=2, le=65536, description="Images of each domain in a batch")
+    batch_size: int = Field(
+        32, ge=2, le=65536, description="Images of each domain in a batch, over all processes"
+    )
     seed: int = Field(0, ge=0, lt=2**63, description="Decides every random draw")
     device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
-    precision: Literal["auto", "float32", "bfloat16"] = Field(
-        "auto", description="auto is bfloat16 where the hardware has it"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = Field(
+        "auto", description="auto is bfloat16 where the hardware has it; float16 scales the loss"
     )
+    fast: bool = Field(
+        False, description="On CUDA, turn on the next three where they pay, and float16 if need be"
+    )
+    preload: bool = Field(False, description="Keep the images on the device, or read them ahead")
+    graphs: bool = Field(False, description="Replay each step as one CUDA graph; implies preload")
+    compile: bool = Field(False, description="Compile the encoder, which takes about a minute")
     optimiser: Literal["adamw", "sgd"] = Field("adamw", description="sgd has momentum 0.9")
     lr: float = Field(1e-3, gt=0, description="Learning rate of new layers")
     backbone_lr_scale: float = Field(1, gt=0, description="The backbone's rate over lr")
@@ -120,6 +128,10 @@ class TrainSettings(Section):
     target_mix: Mix = Field([], description="The target's count or share of each class, if known")
     checkpoint_seconds: float = Field(120, ge=0, description="Time between checkpoints")
 
+    @property
+    def preloads(self) -> bool:
+        return self.preload or self.graphs
+
     @model_validator(mode="after")
     def _known_device(self) -> Self:
         kind, colon, index = self.device.partition(":")
@@ -133,6 +145,7 @@ class TrainSettings(Section):
 class ReportSettings(Section):
     figures: bool = Field(True, description="Draw the report's charts, which takes a few seconds")
     images: bool = Field(False, description="Show reconstructions, which are patients' images")
+    tensorboard: bool = Field(False, description="Also log the losses under RUN/tensorboard")
 
 
 class BackboneSettings(Section):

@@ -8,6 +8,7 @@ import torch
 
 from uda_cli.data.augment import centre
 from uda_cli.data.feed import Domain, Feed, Labelled
+from uda_cli.data.preload import PreloadedFeed
 from uda_cli.model.encoder import Encoder, build_encoder
 from uda_cli.model.knowledge import Knowledge
 from uda_cli.model.method import build_method
@@ -55,7 +56,9 @@ def tiny_trainer(
     told, labels_told = None, torch.full((_IMAGES,), -1)
     if needs.target_labels:
         told, labels_told = Labelled(np.arange(_IMAGES), labels, 1), torch.from_numpy(labels)
-    feed = Feed(source, labels, target if needs.target else None, settings, hardware.device, told)
+    feed = (PreloadedFeed if settings.train.preloads else Feed)(
+        source, labels, target if needs.target else None, settings, hardware.device, told
+    )
     method = build_method(settings.method, settings.task, encoder, Knowledge(labels_told))
     return Trainer(method, feed, settings.train, hardware)
 

@@ -5,13 +5,14 @@ that is possible.
 """
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from uda_cli import console
+from uda_cli import console, launch
 from uda_cli.calibration.mix import read_mix
 from uda_cli.errors import InputError
 from uda_cli.files import check_output
@@ -50,7 +51,15 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
 ) -> "Run":
-    """Train a model for the target site, as `uda train` does."""
+    """Train a model for the target site, as `uda train` does.
+
+    Under torchrun only the first process returns. The others exit after the last step.
+    """
+    if launch.is_follower():
+        from uda_cli.training.job import follow
+
+        follow()
+        sys.exit()
     named = {"source.spec": _specs(source), "target.spec": _specs(target)}
     typed = {key: value for key, value in named.items() if value} | dict(settings or {})
     chosen = with_file(Path(config) if config else None, typed)
@@ -63,6 +72,10 @@ def train(
     folder = RunFolder(Path(out)) if out else RunFolder.unused(checked.method.name)
     if resume and folder.model.exists():
         console.say(f"{folder.path} is already finished.")
+        if launch.processes() > 1:
+            from uda_cli.training.job import dismiss_followers
+
+            dismiss_followers()
         return Run(folder.path)
     with folder.claimed(overwrite or resume):
         from uda_cli.training.plan import make_plan

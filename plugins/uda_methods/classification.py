@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from uda_cli.nn import full_precision
+from uda_cli.nn import full_precision, gather
 from uda_methods.settings import ClassifierSettings
 
 
@@ -45,8 +45,8 @@ def certainty(logits: Tensor) -> Tensor:
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
-    """With weights of 0 or 1. It is 0, not NaN, when nothing has weight."""
-    return (values.float() * weights).sum() / weights.sum().clamp(min=1)
+    """Over the whole batch, with weights of 0 or 1. It is 0, not NaN, when nothing has weight."""
+    return gather(values.float() * weights).sum() / gather(weights).sum().clamp(min=1)
 
 
 def one_hot(labels: Tensor, count: int) -> Tensor:

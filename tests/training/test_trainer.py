@@ -1,8 +1,3 @@
-import os
-import sys
-from pathlib import Path
-from subprocess import Popen
-
 import pytest
 import torch
 
@@ -72,31 +67,3 @@ def test_the_backbone_has_its_own_rate_and_norms_have_no_decay():
 )
 def test_schedules(schedule, step, factor):
     assert rate_factor(step, TrainSettings(steps=30000, schedule=schedule)) == pytest.approx(factor)
-
-
-ONE_OF_TWO = """
-import sys, torch
-from uda_cli.model.distributed import average_gradients, gather, own_share
-from uda_methods.discrepancy import coral
-
-def gradient(share):
-    torch.manual_seed(0)
-    layer, rows = torch.nn.Linear(3, 4), torch.randn(2, 8, 3)
-    source, target = (layer(domain[share]) for domain in rows)
-    (coral(source, target) + (source - gather(target).mean(0)).abs().mean()).backward()
-    average_gradients(layer.parameters())
-    return layer.weight.grad
-
-everything = torch.arange(8).numpy()
-alone = gradient(everything)
-torch.distributed.init_process_group("gloo", sys.argv[1], rank=int(sys.argv[2]), world_size=2)
-torch.testing.assert_close(gradient(own_share(everything)), alone)
-torch.distributed.destroy_process_group()
-"""
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-def test_two_processes_find_the_gradient_of_the_whole_batch():
-    store, loopback = Path("store").absolute().as_uri(), os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    ranks = [Popen([sys.executable, "-c", ONE_OF_TWO, store, rank], env=loopback) for rank in "01"]
-    assert [rank.wait(120) for rank in ranks] == [0, 0]

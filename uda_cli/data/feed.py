@@ -1,9 +1,9 @@
 """Makes the batch of any step from the seed and the step's number alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import torch
@@ -15,6 +15,10 @@ from uda_cli.data.outputs import Outputs
 from uda_cli.data.sampler import ClassSampler, sample_uniformly
 from uda_cli.model import distributed
 from uda_cli.settings import Settings
+
+Kind = Literal["pixels", "frozen"]
+Draw = dict[str, Tensor]
+"""All that the host decides about a step. The rest follows from it on the device."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,10 @@ class Domain:
     def first(self, most: int) -> Self:
         """Rows are in the order of their hashes, so the first few are a fair sample."""
         return replace(self, rows=self.rows[:most])
+
+    def read(self, kind: Kind, index: Tensor) -> Tensor:
+        """On the host."""
+        return torch.from_numpy(np.asarray(getattr(self, kind)[self.rows[index.numpy()]]))
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,7 @@ class Feed:
         told: Labelled | None = None,
     ) -> None:
         self.source, self.labels, self.target = source, labels, target
+        self.domains = {"source": source} | ({} if target is None else {"target": target})
         self.train, self.device = settings.train, device
         self.sample_source = ClassSampler(labels, self.train.batch_size, self.train.balance)
         self.told = told
@@ -62,49 +71,67 @@ class Feed:
             self.sample_told = ClassSampler(told.labels, size, self.train.balance)
         self.augment = Augmenter(settings.augment, settings.images)
         self.centre = partial(centre, settings=settings.images)
-        self.served = 0
-        """How many images have been fetched so far."""
+        self.used: set[str] = set()
+        """The domains that the latest batch was asked for."""
 
     def batch(self, step: int) -> Batch:
+        return self.assemble(self.draw(step))
+
+    def draw(self, step: int) -> Draw:
         """Also seeds torch, so that dropout and a method's own draws replay with the step."""
-        random = np.random.default_rng([self.train.seed, step])
-        torch.manual_seed(int(random.integers(2**62)) + distributed.rank())
-        drawn = distributed.own_share(self.sample_source(random))
-        target = None
-        if self.target is not None:
-            rows = sample_uniformly(random, len(self.target), self.train.batch_size)
-            if self.told:
-                labelled = self.told.rows[self.sample_told(random)]
-                rows[: len(labelled)] = labelled
-            target = self._images(self.target, distributed.own_share(rows), augment=True)
-        return Batch(
-            self._images(self.source, drawn, augment=True),
-            self._to_device(self.labels[drawn]),
-            torch.full((), min(1.0, step / self.train.steps), device=self.device),
-            target,
-        )
+        seed, drawn = self._choose(step)
+        torch.manual_seed(seed)
+        return drawn
+
+    def assemble(self, drawn: Draw) -> Batch:
+        self.used.clear()
+        images = {
+            name: self._images(domain, drawn[name], partial(self._fetch, drawn, name), self.augment)
+            for name, domain in self.domains.items()
+        }
+        labels, progress = drawn["labels"].to(self.device), drawn["progress"].to(self.device)
+        return Batch(images["source"], labels, progress, images.get("target"))
 
     def in_order(self, domain: Domain) -> Iterator[Images]:
         """Every image of a domain once, unaugmented."""
-        size = 2 * self.train.batch_size
-        for start in range(0, len(domain), size):
-            index = np.arange(start, min(start + size, len(domain)))
-            yield self._images(domain, index, augment=False)
+        for index in torch.arange(len(domain)).split(2 * self.train.batch_size):
+            yield self._images(domain, index, partial(domain.read, index=index), self.centre)
 
-    def _images(self, domain: Domain, index: np.ndarray, augment: bool) -> Images:
-        def fetch(array: np.ndarray | Outputs) -> Tensor:
-            if augment and (domain.frozen is None or array is domain.frozen):
-                self.served += len(index)
-            return self._to_device(array[domain.rows[index]])
+    def _choose(self, step: int) -> tuple[int, Draw]:
+        """Every process draws the same whole batch, and keeps its share."""
+        random = np.random.default_rng([self.train.seed, step])
+        seed = int(random.integers(2**62)) + distributed.rank()
+        rows = self.sample_source(random)
+        whole = {"source": rows, "labels": self.labels[rows]}
+        if self.target is not None:
+            whole["target"] = sample_uniformly(random, len(self.target), self.train.batch_size)
+            if self.told:
+                labelled = self.told.rows[self.sample_told(random)]
+                whole["target"][: len(labelled)] = labelled
+        drawn = {name: torch.from_numpy(distributed.own_share(v)) for name, v in whole.items()}
+        return seed, drawn | {"progress": torch.tensor(min(1.0, step / self.train.steps))}
 
-        view = self.augment if augment and domain.frozen is None else self.centre
-        cached = domain.frozen
+    def _fetch(self, drawn: Draw, name: str, kind: Kind) -> Tensor:
+        self.used.add(name)
+        return self._rows(drawn, name, kind)
+
+    def _rows(self, drawn: Draw, name: str, kind: Kind) -> Tensor:
+        return self.domains[name].read(kind, drawn[name])
+
+    def _images(
+        self,
+        domain: Domain,
+        index: Tensor,
+        fetch: Callable[[Kind], Tensor],
+        view: Callable[[Tensor], Tensor],
+    ) -> Images:
+        def on_device(kind: Kind) -> Tensor:
+            return fetch(kind).to(self.device)
+
+        cached = domain.frozen is not None
         return Images(
-            self._to_device(index),
-            lambda: view(fetch(domain.pixels)),
-            lambda: self.centre(self._to_device(domain.pixels[domain.rows[index]])),
-            None if cached is None else lambda: fetch(cached).float(),
+            index.to(self.device),
+            lambda: (self.centre if cached else view)(on_device("pixels")),
+            lambda: self.centre(on_device("pixels")),
+            (lambda: on_device("frozen").float()) if cached else None,
         )
-
-    def _to_device(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.asarray(array)).to(self.device)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from uda_cli import launch
 from uda_cli.data import cache
 from uda_cli.data.prepare import HASH_BYTES, digest
 
@@ -52,7 +53,9 @@ class OutputCache:
 
         cache.check_room(len(identities) * self._row_bytes)
         size = max(_SMALLEST_SHARD, math.ceil(len(identities) / _MOST_SHARDS))
-        for start in range(0, len(identities), size):
+        starts = range(0, len(identities), size)
+        # A machine's processes share its cache, so each begins at a different shard.
+        for start in np.roll(starts, -launch.local_rank()).tolist():
             places = range(start, min(start + size, len(identities)))
             hashes = b"".join(identities[start : start + size])
             path, shape = self._shard(hashes), (len(places) * self._row_bytes,)

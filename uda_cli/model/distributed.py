@@ -1,11 +1,33 @@
 """What changes when several processes share one batch. Each is the identity on one process."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor, distributed, nn
+from torch import Tensor, distributed
+
+from uda_cli import launch
+
+T = TypeVar("T")
+
+_PATIENCE = timedelta(days=1)  # One machine may still be filling its cache.
+
+
+@contextmanager
+def joined() -> Iterator[None]:
+    """Work with torchrun's other processes. Before and after, this one is alone."""
+    if launch.processes() == 1:
+        yield
+        return
+    nccl = torch.cuda.is_available() and distributed.is_nccl_available()
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", timeout=_PATIENCE)
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
 
 
 def processes() -> int:
@@ -18,7 +40,24 @@ def rank() -> int:
 
 
 def own_share(rows: np.ndarray) -> np.ndarray:
-    return np.split(rows, processes())[rank()]
+    size = len(rows) // processes()
+    return rows[rank() * size :][:size]
+
+
+def from_leader(value: T) -> T:
+    """The first process's value."""
+    box = [value]
+    if processes() > 1:
+        distributed.broadcast_object_list(box, 0, device=torch.device("cpu"))
+    return box[0]
+
+
+def anywhere(*flags: bool) -> Sequence[bool]:
+    """Whether each flag is set in any process. They agree on the host, so no device waits."""
+    if processes() == 1:
+        return flags
+    distributed.all_reduce(counts := torch.tensor(flags, dtype=torch.int32))
+    return (counts > 0).tolist()
 
 
 def gather(rows: Tensor) -> Tensor:
@@ -26,11 +65,14 @@ def gather(rows: Tensor) -> Tensor:
     return _Gather.apply(rows) if processes() > 1 else rows
 
 
-def average_gradients(parameters: Iterable[nn.Parameter]) -> None:
-    if (count := processes()) > 1:
-        for parameter in parameters:
-            if parameter.grad is not None:
-                distributed.all_reduce(parameter.grad.div_(count))
+@torch.no_grad()
+def average(tensors: Sequence[Tensor]) -> None:
+    """Replace each by its mean over the processes, all in one message."""
+    if (count := processes()) > 1 and tensors:
+        distributed.all_reduce(flat := torch.cat([each.flatten() for each in tensors]).div_(count))
+        parts = flat.split([each.numel() for each in tensors])
+        for each, part in zip(tensors, parts, strict=True):
+            each.copy_(part.view(each.shape))
 
 
 class _Gather(torch.autograd.Function):

@@ -1,5 +1,6 @@
 """The encoder: a frozen prefix that can be cached, a trainable tail and a trainable neck."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import torch
@@ -46,7 +47,12 @@ class Encoder(nn.Module):
             self.neck.extend(
                 [nn.Linear(features.channels, self.width), nn.LayerNorm(self.width), nn.ReLU()]
             )
+        self._run_in_training = Encoder._run
         self.train()
+
+    def compile_for_training(self) -> None:
+        """Evaluation has other shapes, and is too brief to repay compiling for each."""
+        self._run_in_training = torch.compile(Encoder._run, dynamic=False)
 
     def prefix(self, pixels: Tensor) -> Tensor:
         """The frozen part: from pixels in [0, 1] to the inputs that `forward` takes."""
@@ -67,11 +73,11 @@ class Encoder(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """One feature vector for each image."""
-        return self._run(inputs, keep=[])[0]
+        return self._runner()(self, inputs, [])[0]
 
     def with_stages(self, inputs: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The features, and the maps that `stages` describes."""
-        return self._run(inputs, keep=self._stage_blocks)
+        return self._runner()(self, inputs, self._stage_blocks)
 
     def train(self, mode: bool = True) -> Self:
         """The frozen part stays in evaluation mode."""
@@ -81,6 +87,9 @@ class Encoder(nn.Module):
             for block in self.backbone.blocks[self.frozen_blocks :]:
                 block.train(mode)
         return self
+
+    def _runner(self) -> Callable[..., tuple[Tensor, list[Tensor]]]:
+        return self._run_in_training if self.training and torch.is_grad_enabled() else Encoder._run
 
     def _run(self, inputs: Tensor, keep: list[int]) -> tuple[Tensor, list[Tensor]]:
         outputs = inputs if self.frozen_blocks else self.backbone.normalise(inputs)

@@ -21,7 +21,7 @@ def restore(run: RunFolder, trainer: Trainer, fingerprints: dict[str, str]) -> i
     with reading(run.checkpoint):
         before, now = card["settings"] | card["data"], run.saved_choices() | fingerprints
         # The data may have moved, as long as it is the same data.
-        keys = (key for key in before | now if key.partition(".")[0] not in INPUTS)
+        keys = (key for key in before if key.partition(".")[0] not in INPUTS)
         if changed := [key for key in keys if before.get(key) != now.get(key)]:
             raise InputError(
                 f"Since {run.path} was stopped, these have changed: {', '.join(changed)}. "

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
+from uda_cli import launch
 from uda_cli.errors import InputError
 from uda_cli.settings import ImageSettings
 
@@ -26,13 +27,15 @@ class Hardware:
     def autocast(self) -> AbstractContextManager[Any]:
         if self.precision == "float32":
             return nullcontext()
-        return torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)
+        return torch.autocast(self.device.type, getattr(torch, self.precision), cache_enabled=False)
 
     def place(self, module: N) -> N:
         return module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def choose_hardware(device: str = "auto", precision: str = "float32") -> Hardware:
+def choose_hardware(
+    device: str = "auto", precision: str = "float32", fast: bool = False
+) -> Hardware:
     cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     present = ["cuda", *cards] if torch.cuda.is_available() else []
     present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
@@ -43,11 +46,13 @@ def choose_hardware(device: str = "auto", precision: str = "float32") -> Hardwar
         )
     chosen = torch.device(present[0] if device == "auto" else device)
     if chosen.type == "cuda":
-        torch.cuda.set_device(chosen.index or 0)
+        torch.cuda.set_device(_card(chosen, len(cards)))
+        torch.backends.cudnn.benchmark = fast
     elif chosen.type == "cpu":
         _keep_freed_memory()
     if precision == "auto":
-        precision = "bfloat16" if _has_bfloat16(chosen) else "float32"
+        older = "float16" if fast and chosen.type == "cuda" else "float32"
+        precision = "bfloat16" if _has_bfloat16(chosen) else older
     return Hardware(chosen, precision)
 
 
@@ -61,6 +66,15 @@ def exact_inference() -> Iterator[None]:
 def images_per_batch(device: torch.device, images: ImageSettings) -> int:
     """For inference: enough to fill a GPU, and few enough to stay in a CPU's caches."""
     return max(1, {"cpu": 4, "mps": 32, "cuda": 64}[device.type] * 224**2 // images.size**2)
+
+
+def _card(device: torch.device, count: int) -> int:
+    if launch.processes() > 1 and (device.index is not None or launch.local_rank() >= count):
+        raise InputError(
+            f"Each process needs a card of its own, and this machine has {count}. Pass "
+            f"--device cuda, and give torchrun --nproc-per-node {count} or fewer."
+        )
+    return device.index or launch.local_rank()
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -1,12 +1,17 @@
-"""One training run from its plan to its finished folder."""
+"""One training run from its plan to its finished folder, in one process or in several."""
 
 import time
+from contextlib import ExitStack, suppress
 from functools import partial
 
 import torch
 
+from uda_cli import console
+from uda_cli.choices import Choices, dotted
 from uda_cli.data.feed import Feed
-from uda_cli.errors import Interrupted
+from uda_cli.data.preload import PreloadedFeed
+from uda_cli.errors import InputError, Interrupted
+from uda_cli.model import distributed
 from uda_cli.model.encoder import build_encoder
 from uda_cli.model.method import build_method
 from uda_cli.model.predictor import describe_head
@@ -19,27 +24,31 @@ from uda_cli.training import summary
 from uda_cli.training.finish import finish
 from uda_cli.training.hardware import choose_hardware
 from uda_cli.training.inputs import Inputs, load_inputs
+from uda_cli.training.logs import logs
 from uda_cli.training.loop import Stopped, run_steps
 from uda_cli.training.needs import check_encoder
-from uda_cli.training.plan import Plan
+from uda_cli.training.plan import Plan, make_plan
 from uda_cli.training.trainer import Trainer
 
 
 def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
+    """Under torchrun, this is the first process's part, and `follow` is the others'."""
     started, settings = time.monotonic(), plan.settings
     reasons = run.saved_reasons() if resume else plan.reasons
-    trainer, inputs = set_up(plan)
-    loading = time.monotonic() - started
-    start = checkpoint.restore(run, trainer, inputs.fingerprints) if resume else 0
-    with run.training(settings, reasons, start) as log:
-        try:
-            run_steps(
-                trainer, start, log, partial(checkpoint.save, run, trainer, inputs.fingerprints)
-            )
-        except Stopped as stop:
-            raise Interrupted(
-                f"Stopped after step {stop}. Continue with: uda train --resume --out {run.quoted}"
-            ) from None
+    with ExitStack() as writing:
+        with distributed.joined():
+            distributed.from_leader(dotted(settings.tables()))
+            trainer, inputs = set_up(plan)
+            loading = time.monotonic() - started
+            start = checkpoint.restore(run, trainer, inputs.fingerprints) if resume else 0
+            _start_alike(trainer, inputs, start)
+            log = writing.enter_context(logs(run, settings, reasons, start))
+            save = partial(checkpoint.save, run, trainer, inputs.fingerprints)
+            try:
+                run_steps(trainer, start, log, save)
+            except Stopped as stop:
+                again = f"uda train --resume --out {run.quoted}"
+                raise Interrupted(f"Stopped after step {stop}. Continue with: {again}") from None
         finished = finish(trainer, inputs, settings)
         seconds = time.monotonic() - started
         record = training_record(settings, reasons, inputs, trainer, finished, seconds)
@@ -52,9 +61,22 @@ def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
     summary.announce_result(run, record, finished)
 
 
+def follow() -> None:
+    """Take the first process's steps with it. No run folder is read or written."""
+    with console.silenced(), distributed.joined(), suppress(Stopped):
+        if choices := distributed.from_leader(Choices()):
+            trainer, inputs = set_up(make_plan(choices))
+            run_steps(trainer, _start_alike(trainer, inputs, 0), lambda _: None, lambda _: None)
+
+
+def dismiss_followers() -> None:
+    with distributed.joined():
+        distributed.from_leader(Choices())
+
+
 def set_up(plan: Plan) -> tuple[Trainer, Inputs]:
     settings, views = plan.settings, len(plan.source[0].images)
-    hardware = choose_hardware(settings.train.device, settings.train.precision)
+    hardware = choose_hardware(settings.train.device, settings.train.precision, settings.train.fast)
     torch.manual_seed(settings.train.seed)
     encoder = build_encoder(settings.backbone, settings.images, views, load_weights=True)
     check_encoder(settings, encoder)
@@ -67,7 +89,22 @@ def set_up(plan: Plan) -> tuple[Trainer, Inputs]:
     describe_head(method.head)  # Refuse a head that could not be saved, before training it.
     adapts = METHODS.get(settings.method.name).needs.target and method.adapts
     target = inputs.target if adapts else None
-    feed = Feed(
+    feed = (PreloadedFeed if settings.train.preloads else Feed)(
         inputs.source, inputs.labels, target, settings, hardware.device, inputs.target_labels
     )
     return Trainer(method, feed, settings.train, hardware), inputs
+
+
+def _start_alike(trainer: Trainer, inputs: Inputs, start: int) -> int:
+    """Every process takes the first one's state, and the number of its next step."""
+    if distributed.processes() == 1:
+        return start
+    state = {name: value.cpu() for name, value in trainer.state().items()}
+    start, state, expected = distributed.from_leader((start, state, inputs.fingerprints))
+    if any(distributed.anywhere(expected != inputs.fingerprints)):
+        raise InputError(
+            "The machines have different images or labels under the same paths. Copy the data "
+            "again, or use a shared folder."
+        )
+    trainer.restore(state)
+    return start

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 import torch
 
 from uda_cli.errors import TrainingError
+from uda_cli.model import distributed
 from uda_cli.model.method import Losses
 from uda_cli.progress import Progress
+from uda_cli.training.logs import LogRow
 from uda_cli.training.trainer import Trainer
-
-LogRow = dict[str, float | str]
 
 
 class Stopped(Exception):
@@ -29,23 +29,25 @@ def run_steps(
     saved = time.monotonic()
     with Progress("Training", train.steps, start) as progress, _stop_requests() as stop:
         for step in range(start, train.steps):
-            span, served, done = trainer.span_at(step), trainer.feed.served, step + 1
+            span, done = trainer.span_at(step), step + 1
             if progress.title != span.stage.name:
                 progress.begin(span.stage.name)
             window.append(trainer.step(step))
-            due = stop.is_set() or time.monotonic() - saved >= train.checkpoint_seconds
+            late = time.monotonic() - saved >= train.checkpoint_seconds
+            stopping, late = distributed.anywhere(stop.is_set(), late)
+            due = stopping or late
             # Reading losses waits for the device, so they are read a window at a time.
             if due or done % interval == 0 or done == span.steps.stop:
                 means = _checked_means(window, first_step=done - len(window) + 1)
                 window.clear()
                 log({"step": done, "stage": span.stage.name, **means})
                 progress.detail = "  ".join(f"{name} {mean:.3g}" for name, mean in means.items())
-            progress.advance(trainer.feed.served - served)
+            progress.advance(len(trainer.feed.used) * train.batch_size)
             if due and done < train.steps:
                 check_weights(trainer)
                 checkpoint(done)
                 saved = time.monotonic()
-                if stop.is_set():
+                if stopping:
                     raise Stopped(done)
 
 
@@ -62,6 +64,7 @@ _MEND = "Lower the learning rate with --set train.lr=..., or the weight of the l
 def _checked_means(window: Sequence[Losses], first_step: int) -> dict[str, float]:
     names = list(window[0])
     values = torch.stack([torch.stack([losses[name] for name in names]) for losses in window]).cpu()
+    distributed.average([values])
     for step, column in (~values.isfinite()).nonzero().tolist():
         raise TrainingError(
             f"The loss '{names[column]}' became {values[step, column]} at step "

@@ -1,7 +1,9 @@
 """Refuses a run in which a method would lack something, and silently become another method."""
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from uda_cli import launch
 from uda_cli.data.spec import parse_spec
 from uda_cli.defaults import METHOD
 from uda_cli.errors import InputError
@@ -20,6 +22,8 @@ def check_inputs(settings: Settings) -> None:
     if not settings.source.spec:
         raise InputError("No source was given. Name the labelled images with --source.")
     _check_knowledge(settings)
+    if settings.report.tensorboard and not find_spec("tensorboard"):
+        raise InputError("report.tensorboard needs TensorBoard. Run: pip install tensorboard")
     if needs.target and not (settings.target.spec or needs.target_labels):
         raise InputError(f"{name} needs the second site's images. Name them with --target.")
     check_text_names(parse_spec(text) for each in INPUTS for text in getattr(settings, each).spec)
@@ -65,6 +69,21 @@ def check_classes(settings: Settings) -> None:
         raise InputError(
             f"{cause} needs ordered classes. Pass --ordinal if the labels are grades, "
             "or choose another."
+        )
+
+
+def check_devices(settings: Settings) -> None:
+    """Once the device and the batch size are known."""
+    train, processes = settings.train, launch.processes()
+    if train.graphs and (settings.backbone.checkpointing or not train.device.startswith("cuda")):
+        raise InputError(
+            "train.graphs needs a CUDA device, and no backbone.checkpointing. Set it to false."
+        )
+    if train.batch_size % processes or train.batch_size < 2 * processes:
+        fitting = processes * max(2, round(train.batch_size / processes))
+        raise InputError(
+            f"{processes} processes cannot share a batch of {train.batch_size}: each needs the "
+            f"same number of images, and at least 2. Pass --set train.batch_size={fitting}."
         )
 
 

@@ -17,7 +17,7 @@ def build_optimiser(method: Method[Any], train: TrainSettings) -> torch.optim.Op
     for weight in method.parameters():
         if weight.requires_grad:
             grouped[weight in slow, weight.ndim > 1].append(weight)
-    groups = [
+    groups: list[dict[str, Any]] = [
         {
             "params": weights,
             "peak_lr": train.lr * (train.backbone_lr_scale if is_slow else 1),
@@ -25,20 +25,29 @@ def build_optimiser(method: Method[Any], train: TrainSettings) -> torch.optim.Op
         }
         for (is_slow, decays), weights in grouped.items()
     ]
-    fused = not next(method.parameters()).is_meta
+    device = next(method.parameters()).device
+    fused = device.type != "meta"
+    if train.graphs:  # A number would be captured once and for all.
+        for group in groups:
+            group["lr"] = torch.zeros((), device=device)
     if train.optimiser == "sgd":
         optimiser = torch.optim.SGD(groups, train.lr, momentum=0.9, fused=fused)
         # Fused SGD fails on a step in which only some of a group's weights move for the first time.
         for weight in chain(*grouped.values()):
             optimiser.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
         return optimiser
-    return torch.optim.AdamW(groups, train.lr, fused=fused)
+    return torch.optim.AdamW(
+        groups, train.lr, fused=fused, capturable=train.graphs and device.type == "cuda"
+    )
 
 
 def set_rates(optimiser: torch.optim.Optimizer, step: int, train: TrainSettings) -> None:
     factor = rate_factor(step, train)
     for group in optimiser.param_groups:
-        group["lr"] = group["peak_lr"] * factor
+        if train.graphs:
+            group["lr"].fill_(group["peak_lr"] * factor)
+        else:
+            group["lr"] = group["peak_lr"] * factor
 
 
 def rate_factor(step: int, train: TrainSettings) -> float:

@@ -19,10 +19,11 @@ from uda_cli.presets import PRESETS
 from uda_cli.registry import BACKBONES, METHODS, backbone_plugin_name
 from uda_cli.settings import Settings, TaskSettings
 from uda_cli.training.choice import choose_backbone
-from uda_cli.training.needs import check_classes, check_inputs
+from uda_cli.training.needs import check_classes, check_devices, check_inputs
 from uda_cli.validation import validate
 
 _SIZE_SAMPLE = 25
+_STEPS_THAT_REPAY_COMPILING = 10_000
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def make_plan(choices: Choices, beside: Sequence[str] = ()) -> Plan:
 
     from uda_cli.training.hardware import choose_hardware  # The first import of torch.
 
-    hardware = choose_hardware(told.train.device, told.train.precision)
+    hardware = choose_hardware(told.train.device, told.train.precision, told.train.fast)
     needs = [METHODS.get(name).needs for name in (told.method.name, *beside)]
     pools = {"source": source, "target": target, "target_labels": labelled_target}
     settled: Choices = choices | {
@@ -94,8 +95,10 @@ def make_plan(choices: Choices, beside: Sequence[str] = ()) -> Plan:
         **method.defaults(facts),
         **settled,
     }
+    layered = _speed_defaults(validate(_values(layered))) | layered
     settings = validate(_values(layered))
     check_inputs(settings)
+    check_devices(settings)
     learns = method.needs.target or settings.task.favour == "qwk"
     return Plan(
         settings,
@@ -143,6 +146,17 @@ def _core_defaults(facts: Facts) -> Defaults:
         "train.balance": 0.5 if facts.ordinal else 0.0,
         # Without a neck, a frozen backbone leaves nothing that adaptation could change.
         "backbone.neck": 256 if facts.backbone.wholly_frozen else 0,
+    }
+
+
+def _speed_defaults(settings: Settings) -> Defaults:
+    train = settings.train
+    if not (train.fast and train.device.startswith("cuda")):
+        return {}
+    return {
+        "train.preload": True,
+        "train.graphs": not settings.backbone.checkpointing,
+        "train.compile": train.steps >= _STEPS_THAT_REPAY_COMPILING,
     }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from uda_cli import console
+from uda_cli import console, launch
 from uda_cli.calibration.mix import describe_mix
 from uda_cli.errors import listed
 from uda_cli.evaluation.wording import NAMES, headline
@@ -23,6 +23,7 @@ def announce_settings(settings: Settings, reasons: Sequence[str]) -> None:
         tuned = tuned.replace("1 blocks", "block") if backbone.tune_blocks == 1 else tuned
         network += f", frozen{tuned}"
         preset += "; no augmentation, as the frozen part is cached"
+    several = f" in {launch.processes()} processes," if launch.processes() > 1 else ""
     order = "ordered" if task.ordinal else "not ordered"
     console.say(f"Method:   {settings.method.name} on {network}")
     console.say(f"Classes:  {listed(task.classes)} ({order})")
@@ -33,7 +34,7 @@ def announce_settings(settings: Settings, reasons: Sequence[str]) -> None:
     console.say(f"Preset:   {preset}")
     console.say(
         f"Steps:    {train.steps:,}, of {train.batch_size} images a domain, "
-        f"on {train.device} in {train.precision}, seed {train.seed}"
+        f"on {train.device}{several} in {train.precision}, seed {train.seed}"
     )
     for reason in reasons:
         console.say(f"Chose:    {reason}")

@@ -1,18 +1,22 @@
 """The step that every method takes: hooks, losses, gradients, optimiser and weight average."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from uda_cli.data.batch import Batch
-from uda_cli.data.feed import Feed
+from uda_cli.data.feed import Draw, Feed
 from uda_cli.model import distributed
 from uda_cli.model.encoder import training_norms
-from uda_cli.model.method import Losses, Method, Round, Update
+from uda_cli.model.method import Losses, Method, Round, Stage, Update
 from uda_cli.settings import TrainSettings
+from uda_cli.training.graphs import Replayed
 from uda_cli.training.hardware import Hardware
 from uda_cli.training.optimiser import build_optimiser, set_rates
 from uda_cli.training.timeline import Span, timeline
@@ -26,12 +30,21 @@ class Trainer:
         self.feed, self.train, self.hardware = feed, train, hardware
         self.spans = timeline(method.stages(), train.steps)
         self.optimiser = build_optimiser(method, train)
+        self.scaler = torch.GradScaler(
+            hardware.device.type, enabled=hardware.precision == "float16"
+        )
         self.weights = [weight for weight in method.parameters() if weight.requires_grad]
         self.average = [weight.detach().clone() for weight in self.weights]
         # For the guard: the average at the end of the first stage, or a third into the only one.
         self.early = [value.clone() for value in self.average if feed.target is not None]
         first = [span for span in self.spans if span.stage is self.spans[0].stage][-1].steps.stop
         self.early_steps = first if first < train.steps else -(-train.steps // 3)
+        self._statistics = [
+            value for norm in training_norms(method) for value in norm.buffers() if value.ndim
+        ]
+        self._replayed: tuple[Stage, Replayed] | None = None
+        if train.compile:
+            method.encoder.compile_for_training()
 
     def span_at(self, step: int) -> Span:
         return next(span for span in self.spans if step in span.steps)
@@ -42,12 +55,8 @@ class Trainer:
         if step == span.steps.start:
             torch.manual_seed(self.train.seed + step)
             self._open(span)
-        batch = self.feed.batch(step)
         set_rates(self.optimiser, step, self.train)
-        losses: Losses = {}
-        for update in span.stage.updates:
-            for _ in range(update.repeat):
-                losses |= self._apply(update, batch)
+        losses = self._work(span.stage)(self.feed.draw(step))
         # A plain mean until the horizon is reached, so that the first weights do not linger.
         horizon = max(1.0, min(step + 1, self.train.average * self.train.steps))
         get_ema_multi_avg_fn(1 - 1 / horizon)(self.average, self.weights, step)
@@ -83,6 +92,7 @@ class Trainer:
                 self.method(inputs(self.feed.batch(self.train.steps + count)))
         for norm, momentum in momenta.items():
             norm.eval().momentum = momentum
+        distributed.average(self._statistics)
 
     def state(self) -> dict[str, Tensor]:
         """All that a later step depends on, beside the settings and the data."""
@@ -92,6 +102,8 @@ class Trainer:
         for index, weight in enumerate(self.weights):
             moments = self.optimiser.state.get(weight, {})
             tensors |= {f"optimiser.{index}.{name}": value for name, value in moments.items()}
+        scaling = self.scaler.state_dict()
+        tensors |= {f"scaler.{name}": torch.tensor(value) for name, value in scaling.items()}
         return tensors
 
     @torch.no_grad()
@@ -105,6 +117,8 @@ class Trainer:
                 # Fused optimisers need each moment laid out in memory as its weight is.
                 like = torch.empty_like(weight) if moment != "step" else value.to(weight.device)
                 self.optimiser.state[weight][moment] = like.copy_(value).clone()
+        scaling = {name: tensors[f"scaler.{name}"].item() for name in self.scaler.state_dict()}
+        self.scaler.load_state_dict(scaling)
 
     def _open(self, span: Span) -> None:
         with torch.no_grad():
@@ -112,6 +126,23 @@ class Trainer:
                 span.stage.on_start()
             if span.stage.on_round:
                 span.stage.on_round(Round(span.round, span.rounds, self._over_target))
+
+    def _work(self, stage: Stage) -> Callable[[Draw], Losses]:
+        work = partial(self._learn, stage)
+        if not self.train.graphs:
+            return work
+        if self._replayed is None or self._replayed[0] is not stage:
+            self._replayed = stage, Replayed(work)
+        return self._replayed[1]
+
+    def _learn(self, stage: Stage, drawn: Draw) -> Losses:
+        batch = self.feed.assemble(drawn)
+        losses: Losses = {}
+        for update in stage.updates:
+            for _ in range(update.repeat):
+                losses |= self._apply(update, batch)
+        distributed.average(self._statistics)
+        return losses
 
     def _apply(self, update: Update, batch: Batch) -> Losses:
         moved = self.weights
@@ -121,18 +152,23 @@ class Trainer:
         with self.hardware.autocast():
             losses = {name: loss.float() for name, loss in update.losses(batch).items()}
         # Weights outside the update keep a gradient of None, so momentum cannot move them.
-        torch.stack(list(losses.values())).sum().backward(inputs=moved)
-        distributed.average_gradients(moved)
-        self.optimiser.step()
+        self.scaler.scale(torch.stack(list(losses.values())).sum()).backward(inputs=moved)
+        distributed.average([weight.grad for weight in moved if weight.grad is not None])
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
         self.optimiser.zero_grad(set_to_none=True)
         return {name: loss.detach() for name, loss in losses.items()}
 
     def _over_target(self, function: Callable[[Tensor], Tensor]) -> Tensor:
-        assert self.feed.target is not None, "the method declares Needs(target=False)"
+        target, processes = self.feed.target, distributed.processes()
+        assert target is not None, "the method declares Needs(target=False)"
+        # The shares must be equal, so the last repeats a few images, whose outputs are cut off.
+        padded = np.resize(target.rows, -(-len(target) // processes) * processes)
+        own = replace(target, rows=distributed.own_share(padded))
         live = [weight.clone() for weight in self.weights]
         self.finish(batches=8)
         with self.hardware.autocast():
-            outputs = [function(images.inputs) for images in self.feed.in_order(self.feed.target)]
+            outputs = [function(images.inputs) for images in self.feed.in_order(own)]
         torch._foreach_copy_(list[Tensor](self.weights), live)
         self.method.train()
-        return torch.cat(outputs).float()
+        return distributed.gather(torch.cat(outputs).float())[: len(target)]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from uda_cli.nn import Batch, Grid, Images, Losses, Setup, Stage, Update, full_precision
+from uda_cli.nn import Batch, Grid, Images, Losses, Setup, Stage, Update, full_precision, gather
 from uda_methods.classifier import Classifier
 from uda_methods.discrepancy import coral, mmd
 from uda_methods.dlarec import DLaReCSettings
@@ -85,4 +85,4 @@ def _error(estimate: Tensor, goal: Tensor) -> Tensor:
 
     Some pretrained networks have such large activations that it would drown the other losses.
     """
-    return F.mse_loss(estimate, goal) / goal.square().mean().clamp(min=1)
+    return F.mse_loss(estimate, goal) / gather(goal.square().mean()[None]).mean().clamp(min=1)
