@@ -56,6 +56,10 @@ def recorded(name: str) -> list[Row]:
     return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
 
 
+def rows_with(name: str, key: Row) -> list[Row]:
+    return [row for row in recorded(name) if row.items() >= key.items()]
+
+
 def row_of(job: Job, rows: Iterable[Row]) -> Row | None:
     """None too if the job's command has changed since."""
     return next((row for row in rows if row.items() >= job.key.items()), None)

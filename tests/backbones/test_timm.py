@@ -32,11 +32,32 @@ def test_the_chain_of_blocks_computes_what_timm_does(name, tune_blocks):
     built, pixels = encoder(name, tune_blocks=tune_blocks), torch.rand(2, 3, 64, 64)
     features, maps = built.with_stages(built.prefix(pixels))
     expected = built.backbone.model(built.backbone.normalise(pixels))
-    if name == "test_resnet":  # It has ReLUs.
-        expected = expected - expected.mean(1, keepdim=True)
     slack = 2e-3 if tune_blocks else 1e-5  # A frozen part's output is rounded to float16.
     torch.testing.assert_close(features, expected, atol=slack, rtol=slack)
     assert [tuple(each.shape[1:3]) for each in maps] == built.stages and len(maps) >= 2
+
+
+@pytest.mark.parametrize(
+    "name", ["resnet18", "regnetx_002", "test_byobnet", "test_nfnet", "test_convnext", "test_vit"]
+)
+def test_a_chain_built_from_random_weights_suits_trained_ones(name):
+    built, pixels = encoder(name), torch.rand(2, 3, 64, 64)
+    for weight in built.parameters():  # A new residual block passes its input on unchanged.
+        weight.data += 0.05 * torch.randn_like(weight)
+    expected = built.backbone.model(built.backbone.normalise(pixels))
+    torch.testing.assert_close(built(pixels), expected, atol=1e-4, rtol=1e-3)
+    assert len(built.backbone.blocks) > 3
+
+
+def test_a_network_that_is_wired_differently_is_refused(train, uda, monkeypatch):
+    train(*RANDOM, "--set", "train.lr=0.05")
+    uda("eval", "run")
+    monkeypatch.setattr(timm.models.resnet.BasicBlock, "forward", twice_as_strong)
+    assert "does not answer here as it did" in uda("eval", "run", status=2).err
+
+
+def twice_as_strong(block, inputs, real=timm.models.resnet.BasicBlock.forward):
+    return 2 * real(block, inputs)
 
 
 def test_vgg_has_the_width_that_it_returns_not_the_one_that_it_reports():
@@ -127,7 +148,7 @@ def test_frozen_features_are_never_stale(train, weights, encoded, change):
         save(noise(99), "source/0/0-0.png")
     flags = {"blocks": ["--set", "backbone.tune_blocks=1"], "size": ["--image-size", 48]}
     train(*FROZEN, *weights, *flags.get(change, []), out="second")
-    assert sum(encoded) >= 12 if change != "image" else sum(encoded) == 2  # It, and a probe.
+    assert sum(encoded) >= 12 if change != "image" else sum(encoded) == 3  # It, and 2 probes.
 
 
 def test_large_images_from_scratch_get_a_small_resnet(train):

@@ -11,6 +11,7 @@ from uda_cli.model.precision import full_precision
 from uda_cli.settings import AugmentSettings, ImageSettings
 
 _WARP_KNOTS = 5
+_MOVES = ("flip", "rotate", "zoom", "stretch", "shear", "shift", "warp")
 
 
 def centre(stored: Tensor, settings: ImageSettings) -> Tensor:
@@ -43,6 +44,8 @@ def _draw(pixels: Tensor, limit: float, *shape: int) -> Tensor:
 def _move(pixels: Tensor, settings: AugmentSettings, size: int) -> Tensor:
     """Flip, rotate, zoom, stretch, shear, shift, warp and crop, in one resampling."""
     crop = size / pixels.shape[-1]
+    if crop == 1 and not any(getattr(settings, name) for name in _MOVES):
+        return pixels
     angle = _draw(pixels, math.radians(settings.rotate))
     zoom = crop * _draw(pixels, math.log1p(settings.zoom)).exp()
     stretch = _draw(pixels, math.log1p(settings.stretch) / 2).exp()

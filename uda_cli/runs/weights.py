@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from uda_cli.errors import InputError
 from uda_cli.model.encoder import build_encoder
 from uda_cli.model.knowledge import Knowledge
 from uda_cli.model.method import Method, build_method
@@ -15,6 +16,7 @@ from uda_cli.runs.folder import RunFolder, reading
 from uda_cli.runs.tensors import load_tensors, save_tensors
 from uda_cli.runs.told import Told, told_from
 from uda_cli.settings import ImageSettings, TaskSettings
+from uda_cli.training.hardware import exact_inference
 from uda_cli.validation import validate_backbone, validate_table
 
 
@@ -31,6 +33,7 @@ def save_predictor(run: RunFolder, predictor: Predictor) -> None:
         "backbone": predictor.encoder.settings.model_dump(),
         "head": describe_head(predictor.head),
         "told": [asdict(each) for each in predictor.told],
+        "test_logits": _test_logits(predictor).tolist(),
     }
     save_tensors(run.model, predictor.state_dict(), card)
 
@@ -53,7 +56,10 @@ def load_predictor(run: RunFolder) -> Predictor:
         predictor = Predictor(encoder, build_head(card["head"]), task, images, told)
         predictor.cuts = tensors["cuts"]
         predictor.load_state_dict(tensors)
-    return predictor.eval()
+        predictor.eval()
+        if (saved := card.get("test_logits")) is not None:
+            _check_answers_alike(run, _test_logits(predictor), torch.tensor(saved))
+    return predictor
 
 
 def load_method(run: RunFolder, predictor: Predictor) -> Method[Any]:
@@ -66,3 +72,20 @@ def load_method(run: RunFolder, predictor: Predictor) -> Method[Any]:
         method = build_method(settings, predictor.task, encoder, nothing)
         method.load_state_dict(tensors | encoder.state_dict(prefix="encoder."))
     return method.eval()
+
+
+def _test_logits(predictor: Predictor) -> torch.Tensor:
+    """For a fixed pattern of stripes. Weights can load into a network that is wired differently."""
+    steps = torch.arange(predictor.images.stored_size, device=predictor.cuts.device)
+    channels = torch.arange(predictor.encoder.image.channels, device=steps.device)
+    stripes = (3 * steps[:, None, None] + 5 * steps[:, None] + 80 * channels) % 256
+    with exact_inference():
+        return predictor.logits(predictor.inputs(stripes[None].byte()))[0].cpu()
+
+
+def _check_answers_alike(run: RunFolder, now: torch.Tensor, saved: torch.Tensor) -> None:
+    if (now - saved).abs().max() > 0.02 * (1 + saved.abs().max()):  # Devices round differently.
+        raise InputError(
+            f"{run.model} does not answer here as it did when it was saved, so its backbone's "
+            f"code has changed. Install the versions that {run.report} lists."
+        )

@@ -5,18 +5,20 @@ from pydantic import Field, model_validator
 from uda_cli.api import BackbonePlugin, BackboneSettings, Defaults, Facts
 
 
-class DigitNetSettings(BackboneSettings):
-    width: int = Field(32, ge=4, le=512, description="Channels of the first stage; each doubles it")
-    standardise: bool = Field(False, description="Give each image a mean of 0 and a spread of 1")
-
+class FromScratchSettings(BackboneSettings):
     @model_validator(mode="after")
     def _not_frozen(self) -> Self:
         if self.has_frozen_part:
             raise ValueError(
-                "digit-net starts from random weights, so there is nothing to freeze. "
+                f"{self.name} starts from random weights, so there is nothing to freeze. "
                 "Train all of it, or choose a pretrained --backbone"
             )
         return self
+
+
+class DigitNetSettings(FromScratchSettings):
+    width: int = Field(32, ge=4, le=512, description="Channels of the first stage; each doubles it")
+    standardise: bool = Field(False, description="Give each image a mean of 0 and a spread of 1")
 
 
 def _defaults(facts: Facts) -> Defaults:

@@ -31,7 +31,7 @@ def create_model(request: BackboneRequest[TimmSettings]) -> Any:
 def _published_config(name: str) -> Any:
     architecture, tag = split_model_name_tag(name)
     if not timm.is_model(architecture):
-        known = [*timm.list_models(), "digit-net"]
+        known = [*timm.list_models(), "digit-net", "lenet"]
         hint = suggestion(
             architecture.rpartition("/")[2], known, "Name a timm model, such as resnet50."
         )

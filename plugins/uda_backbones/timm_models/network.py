@@ -1,6 +1,7 @@
 """A timm model as a chain of blocks."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from math import isqrt
 from typing import Any
@@ -13,6 +14,8 @@ from uda_backbones.timm_models import TimmSettings
 from uda_backbones.timm_models.loading import create_model
 from uda_backbones.timm_models.tokens import class_token_output, drop_patches, reads_class_token
 from uda_cli.nn import Backbone, BackboneRequest
+
+_MISFITS = (AssertionError, AttributeError, IndexError, RuntimeError, TypeError, ValueError)
 
 
 class TimmBackbone(Backbone):
@@ -75,33 +78,28 @@ def _divide(model: Any, probe: Tensor) -> tuple[nn.Module, ...]:
         blocks[-1].append(layer)
     used = {module for block in blocks for module in block.modules()}
     rest = [child for child in model.children() if used.isdisjoint(child.modules())]
-    pool: nn.Module = _Call(partial(model.forward_head, pre_logits=True), rest)
-    if any(isinstance(module, nn.ReLU) for module in model.modules()):
-        pool = nn.Sequential(pool, _Call(_centred))
-    return *blocks, pool
-
-
-def _centred(features: Tensor) -> Tensor:
-    """After a ReLU all features are positive, so each step would shift a class's logit for every
-    image at once, by more than it teaches."""
-    return features - features.mean(1, keepdim=True)
+    return *blocks, _Call(partial(model.forward_head, pre_logits=True), rest)
 
 
 @torch.no_grad()
 def _feature_layers(model: Any, probe: Tensor) -> list[nn.Module]:
-    """The model's layers in order, if running them in turn is what `forward_features` does."""
+    """The layers that `forward_features` calls, if running them in turn is all that it does.
+
+    Their outputs cannot show where the chain ends: a residual block starts as the identity.
+    """
     layers: list[nn.Module] = []
-    for child in model.children():
-        layers += list(child) if type(child) in (nn.Sequential, nn.ModuleList) else [child]
+    with ExitStack() as hooks:
+        for child in model.children():
+            for layer in child if type(child) in (nn.Sequential, nn.ModuleList) else [child]:
+                hooks.enter_context(layer.register_forward_pre_hook(lambda m, _: layers.append(m)))
+        try:
+            expected = model.forward_features(probe)
+        except _MISFITS:
+            return []
     if isinstance(model, VisionTransformer):
         embedding = [model.patch_embed, _Call(model._pos_embed), model.patch_drop, model.norm_pre]
         layers = [*embedding, *model.blocks, model.norm]
     try:
-        expected, outputs = model.forward_features(probe), probe
-        for count, layer in enumerate(layers, 1):
-            outputs = layer(outputs)
-            if outputs.shape == expected.shape and outputs.equal(expected):
-                return layers[:count]
-    except (AssertionError, AttributeError, IndexError, RuntimeError, TypeError, ValueError):
-        pass
-    return []
+        return layers if nn.Sequential(*layers)(probe).equal(expected) else []
+    except _MISFITS:
+        return []

@@ -1,0 +1,34 @@
+"""What both sides of speed.py measure, and how. Import it first: the clock starts here."""
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable
+
+STARTED = time.perf_counter()
+JOB = json.loads(sys.argv[1])
+
+
+def seconds(work: Callable[[], object]) -> float:
+    import torch
+
+    started = time.perf_counter()
+    work()
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter() - started
+
+
+def report(warm_up: Callable[[], object], steps: Callable[[], object], decode: float = 0) -> None:
+    """Start-up is all the time before the timed steps, less decoding and the warm-up's own work."""
+    import torch
+
+    seconds(warm_up)
+    before = time.perf_counter() - STARTED
+    step = seconds(steps) / JOB["steps"]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Without loader processes.
+    if torch.cuda.is_available():
+        peak = torch.cuda.max_memory_reserved()
+    start = before - decode - JOB["warm_up"] * step
+    print(json.dumps({"step": step, "start": start, "decode": decode, "mb": round(peak / 1e6)}))
