@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from uda_cli.cli import main
+from uda_cli.comparison import tables
 
 RESULTS = Path(__file__).with_name("results")
 
@@ -77,10 +78,7 @@ def append(name: str, row: Row) -> None:
 
 def spread(values: Sequence[float]) -> str:
     """The mean and the standard deviation, in hundredths."""
-    if not values:
-        return ""
-    deviation = f" ± {100 * statistics.stdev(values):.1f}" if len(values) > 1 else ""
-    return f"{100 * statistics.mean(values):.1f}{deviation}"
+    return tables.spread([100 * value for value in values])
 
 
 def markdown(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

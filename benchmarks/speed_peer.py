@@ -18,7 +18,7 @@ from PIL import Image
 
 # Names that TLlib imports, and that its libraries have since dropped.
 torchvision.models.resnet.model_urls = {}
-numpy.float = float  # noqa: NPY001
+numpy.float = float
 torch.utils.data.dataset.T_co = TypeVar("T_co", covariant=True)
 sys.path[:0] = [JOB["peer"], f"{JOB['peer']}/examples/domain_adaptation/image_classification"]
 dann, lists = import_module("dann"), import_module("tllib.vision.datasets.imagelist")

@@ -34,7 +34,9 @@ with console.silenced():
     if plan.settings.train.device == "cuda" and not digits:
         plan = make_plan(choices | {"train.compile": True})  # As a run of full length would.
     decode = seconds(
-        lambda: [store_images(each, plan.settings.images, "") for each in (plan.source, plan.target)]
+        lambda: [
+            store_images(each, plan.settings.images, "") for each in (plan.source, plan.target)
+        ]
     )
     trainer, _ = set_up(plan)
     report(

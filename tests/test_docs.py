@@ -13,9 +13,9 @@ from uda_cli.settings import InputSettings
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_settings_page_is_current():
-    page = runpy.run_path(str(ROOT / "docs/generate_settings.py"))["page"]()
-    assert (ROOT / "docs/settings.md").read_text(encoding="utf-8") == page
+def test_the_generated_pages_are_current():
+    for name, page in runpy.run_path(str(ROOT / "docs/generate.py"))["PAGES"].items():
+        assert (ROOT / "docs" / name).read_text(encoding="utf-8") == page()
 
 
 @pytest.mark.parametrize(

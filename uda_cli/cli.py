@@ -12,6 +12,7 @@ from uda_cli.commands import (
     calibrate,
     compare,
     eval,
+    export_onnx,
     export_recon,
     inspect,
     list_plugins,
@@ -27,6 +28,7 @@ app.command("eval")(eval.evaluate)
 app.command("predict")(predict.predict)
 app.command("suggest")(suggest.suggest)
 app.command("calibrate")(calibrate.calibrate)
+app.command("export-onnx")(export_onnx.export_onnx)
 app.command("export-recon")(export_recon.export_recon)
 app.command("inspect")(inspect.inspect)
 app.command("compare", context_settings={"allow_extra_args": True})(compare.compare)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InputError(Exception):
@@ -14,6 +15,12 @@ class TrainingError(Exception):
 
 class Interrupted(TrainingError):
     """A signal stopped the run, which can be resumed."""
+
+
+def need_extra(what: str, *modules: str) -> None:
+    """Refuse, before any work, a feature whose optional packages are not installed."""
+    if not all(map(find_spec, modules)):
+        raise InputError(f"{what} needs optional packages. Run: pip install {' '.join(modules)}")
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

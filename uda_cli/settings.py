@@ -72,6 +72,11 @@ class ImageSettings(Section):
     def channels(self) -> int:
         return 1 if self.grey else 3
 
+    @property
+    def before_export(self) -> Self:
+        """What an exported model leaves to its caller: all but `ink`, unless `graham` follows."""
+        return self.model_copy(update={"ink": self.ink and self.graham})
+
 
 class AugmentSettings(Section):
     """Each value is the largest change; each image draws its own."""

@@ -14,21 +14,25 @@ from typing import TYPE_CHECKING, Any
 
 from uda_cli import console, launch
 from uda_cli.calibration.mix import read_mix
-from uda_cli.errors import InputError
+from uda_cli.errors import InputError, need_extra
 from uda_cli.files import check_output
 from uda_cli.recipes import with_file
 from uda_cli.runs.folder import RunFolder
 from uda_cli.runs.reopening import data_input, resumed_choices
-from uda_cli.settings import DroppedLabels
+from uda_cli.settings import DroppedLabels, InputSettings
 from uda_cli.training.needs import check_inputs
 from uda_cli.validation import into_tables, validate, validate_input, validate_table
 
+Place = str | os.PathLike[str]
+
 if TYPE_CHECKING:
+    import numpy as np
     from PIL.Image import Image
 
     from uda_cli.runs.opened import OpenedRun
 
-Place = str | os.PathLike[str]
+    Images = Iterable[Place | Image | Sequence[Place | Image]]
+
 Specs = Place | Sequence[Place] | None
 Extra = Mapping[str, Any] | None
 
@@ -106,16 +110,14 @@ class Run:
     def classes(self) -> list[str]:
         return self.opened.predictor.task.classes
 
-    def predict(
-        self, images: "Iterable[Place | Image | Sequence[Place | Image]]"
-    ) -> list[Prediction]:
+    def predict(self, images: "Images") -> list[Prediction]:
         """One answer for each file or Pillow image, or for each sequence of a subject's views."""
         from uda_cli.data.loose import loose_items
         from uda_cli.evaluation.inference import predict
 
         predictor = self.opened.predictor
         items = loose_items(images, predictor.task.views, predictor.images)
-        answers = predict(predictor, items, validate_input("data", {})) if items else ()
+        answers = predict(predictor, items, InputSettings()) if items else ()
         return [
             Prediction(
                 self.classes[answer.decision],
@@ -209,6 +211,28 @@ class Run:
             else:
                 refit.calibrate_to_mix(self.opened, shares, images, new)
         return Run(new.path, self.device)
+
+    def export_onnx(self, out: Place, *, overwrite: bool = False) -> None:
+        """Write the model, with its calibration and decision rule, as one ONNX file."""
+        check_output(Path(out), overwrite, ".onnx")
+        need_extra("export-onnx", "onnx", "onnxruntime", "onnxscript")
+
+        from uda_cli.runs.exported import export_onnx
+
+        on_cpu = self if self.device == "cpu" else Run(self.folder.path, "cpu")
+        export_onnx(on_cpu.opened.predictor, Path(out))
+
+    def onnx_input(self, images: "Images") -> "np.ndarray":
+        """What the exported model takes for these images, to test a deployment against."""
+        import numpy as np
+
+        from uda_cli.data.loose import loose_items
+        from uda_cli.evaluation.inference import readable
+
+        predictor = self.opened.predictor
+        settings = predictor.images.before_export
+        items = loose_items(images, predictor.task.views, settings)
+        return np.array([each.pixels for _, each in readable(items, settings, InputSettings())])
 
 
 def _specs(given: Specs) -> list[str]:

@@ -357,5 +357,23 @@ def test_the_memory_finds_the_nearest_of_the_images_that_it_holds():
     memory = Memory(size=8, width=2, classes=1)
     features = torch.tensor([[1.0, 0], [9, 1], [-1, 0], [0, 1]])
     memory.write(torch.tensor([1, 10, 3, 9]), features, torch.arange(4.0)[:, None])
-    assert memory.nearest(features[:1], 3).tolist() == [[1, 2, 3]]
-    assert memory.mean(memory.logits).item() == 1  # Row 9 shares a slot with row 1, which won.
+    assert memory.nearest(features[:1], 2).tolist() == [[1, 2]]
+    assert memory.logits[1:4, 0].tolist() == [0, 1, 2]  # Row 9 shares row 1's slot, and lost.
+
+
+def test_autos_votes_lean_back_to_the_source_models_shares_and_not_to_even_ones():
+    votes = {}
+    for restoring in (0, 1):
+        trainer = tiny_trainer({"method.name": "auto", **SMALL, "method.restoring": restoring})
+        auto, batch = trainer.method.eval(), trainer.feed.batch(0)
+        auto.head[1].bias.data = torch.tensor([2.0, 0, -2])  # A skewed target.
+        everything = next(trainer.feed.in_order(trainer.feed.target)).inputs
+        with torch.no_grad():
+            auto._remember(Round(0, 1, lambda read, most, inputs=everything: read(inputs)))
+        votes[restoring, "as found"] = auto._votes(batch).softmax(1)
+        auto.head[1].bias.data[1] -= 4  # The second class is being swallowed.
+        auto.memory.logits[:, 1] -= 4
+        votes[restoring, "drifted"] = auto._votes(batch).softmax(1)
+    torch.testing.assert_close(votes[1, "as found"], votes[0, "as found"])
+    assert (votes[0, "drifted"][:, 1] < votes[0, "as found"][:, 1] / 1000).all()
+    torch.testing.assert_close(votes[1, "drifted"], votes[0, "as found"], atol=0, rtol=0.2)

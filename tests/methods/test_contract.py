@@ -48,7 +48,7 @@ ABLATIONS = [
     ("dlarec", {"reconstruction": "none"}),
     ("dlarec", {"reconstruction": "stem", "dropout": 0.5}),
     ("auto", {"neighbours": 1}),
-    ("auto", {"evening": 0.0}),
+    ("auto", {"restoring": 0.0}),
     ("auto", {"batch_norm": "joint"}),
     ("dann", {"loss": "squared-emd"}),
     ("crst", {"loss": "soft-labels"}),

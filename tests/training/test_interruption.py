@@ -4,10 +4,13 @@ import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from samples import noise, same_weights, save
 from uda_cli.training.trainer import Trainer
@@ -136,3 +139,20 @@ def test_a_users_own_settings_file_is_not_taken_for_a_run(train):
     train(status=2)
     train("--resume", status=2)
     assert Path("run/settings.toml").read_text() == "# Mine."
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL and fork")
+def test_a_few_kills_at_random_moments_lose_nothing():
+    script = Path(__file__).parents[2] / "benchmarks/kills.py"
+    seen = json.loads(subprocess.check_output([sys.executable, script, "3"]))
+    assert seen["kills"] >= 3 and seen["runs that ended with the same weights"] >= 1
+
+
+def test_tensorboard_shows_each_step_once_after_a_resume(train, uda, during_step):
+    during_step(4, lambda: signal.raise_signal(signal.SIGINT))
+    train(*RCG, "--set", "report.tensorboard=true", status=1)
+    uda("train", "--resume", "--out", "run")
+    shown = EventAccumulator("run/tensorboard").Reload().Scalars("loss/classification")
+    logged = [json.loads(row) for row in Path("run/metrics.jsonl").read_text().splitlines()]
+    assert [event.step for event in shown] == list(range(1, 9))
+    assert [event.value for event in shown] == [row["classification"] for row in logged]

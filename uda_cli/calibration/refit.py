@@ -26,7 +26,7 @@ from uda_cli.runs import weights
 from uda_cli.runs.folder import RunFolder, reading
 from uda_cli.runs.opened import OpenedRun
 from uda_cli.runs.reopening import data_input
-from uda_cli.runs.seen import Identified, Seen, identified, told_hashes
+from uda_cli.runs.seen import Identified, Seen, identified, told_hashes, with_subjects
 from uda_cli.runs.told import Told, describe_told
 from uda_cli.settings import InputSettings
 
@@ -62,7 +62,10 @@ def calibrate_to_labels(
     def fit(usable: torch.Tensor) -> Rule:
         return fit_to_labels(given.logits[usable], labels[usable], site.logits, task)
 
-    pairs, site_pairs = _with_subjects(items, given), _with_subjects(site_items, site)
+    pairs, site_pairs = (
+        with_subjects(items, given.indices, given.identities),
+        with_subjects(site_items, site.indices, site.identities),
+    )
     site_pairs += _other_records(run, data)
     at_site = {image: key for image, key in site_pairs if key}
     _warn_if_unlike(run.predictor.rule_on_cpu(), given.logits, site.logits)
@@ -118,11 +121,6 @@ def _warn_if_unlike(rule: Rule, labelled: torch.Tensor, site: torch.Tensor) -> N
             "The labelled images do not look like a fair sample of the site, so the fit and its "
             "estimate will lean towards them. Label those that `uda suggest` picks, or give --mix."
         )
-
-
-def _with_subjects(items: list[Item], found: Answers) -> Identified:
-    keys = (items[index].subject_key for index in found.indices)
-    return list(zip(found.identities, keys, strict=True))
 
 
 def _save(

@@ -53,7 +53,7 @@ class Summary:
         ]
         for method, results in self.methods.items():
             done = [result for result in results if not result.error]
-            cells = [_spread(list(self._values(method, key).values())) for key in self.measures]
+            cells = [spread(list(self._values(method, key).values())) for key in self.measures]
             cells += [self._gain(method)] if self.tested else []
             seconds = f"{mean(result.seconds or 0 for result in done):.0f}" if done else ""
             rows.append([method, *cells, seconds, str(len(done)), _notes(results)])
@@ -120,7 +120,7 @@ class Summary:
         return text.getvalue()
 
 
-def _spread(values: Sequence[float]) -> str:
+def spread(values: Sequence[float]) -> str:
     spread = f" ± {stdev(values):.1f}" if len(values) > 1 else ""
     return f"{mean(values):.1f}{spread}" if values else ""
 

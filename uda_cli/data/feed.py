@@ -33,7 +33,7 @@ class Domain:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def first(self, most: int) -> Self:
+    def first(self, most: int | None) -> Self:
         """Rows are in the order of their hashes, so the first few are a fair sample."""
         return replace(self, rows=self.rows[:most])
 

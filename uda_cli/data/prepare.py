@@ -67,7 +67,7 @@ def preprocess(content: Content, settings: ImageSettings) -> np.ndarray:
     image = image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3)
     pixels = np.atleast_3d(np.asarray(image.convert("L" if settings.grey else "RGB")))
     if settings.ink:
-        pixels = light_on_dark(pixels)
+        pixels = light_on_dark(pixels[None].astype(np.float32))[0].astype(np.uint8)
     return fundus.graham_normalise(pixels) if settings.graham else pixels
 
 

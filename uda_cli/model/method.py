@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -42,15 +42,20 @@ class Update:
     repeat: int = 1
 
 
+class OverTarget(Protocol):
+    def __call__(self, function: Callable[[Tensor], Tensor], most: int | None = None) -> Tensor:
+        """Apply a function to the inputs of the target's images, or of the first `most`.
+
+        They are unaugmented. The method is in evaluation mode meanwhile, with its averaged
+        weights, which label far more steadily than the last.
+        """
+
+
 @dataclass(frozen=True)
 class Round:
     index: int
     count: int
-    over_target: Callable[[Callable[[Tensor], Tensor]], Tensor]
-    """Applies a function to the inputs of the whole target, unaugmented, in evaluation mode.
-
-    The method has its averaged weights meanwhile, which label far more steadily than the last.
-    """
+    over_target: OverTarget
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,11 @@ Identified = list[tuple[bytes, str | None]]
 """Pairs of an image's hash and its subject."""
 
 
+def with_subjects(items: Sequence[Item], indices: Iterable[int], images: list[bytes]) -> Identified:
+    """`images` has the hashes of the items at `indices`."""
+    return list(zip(images, (items[index].subject_key for index in indices), strict=True))
+
+
 def identified(items: Sequence[Item]) -> Identified:
     pairs = zip(in_parallel(identify, items), items, strict=True)
     return [(image, item.subject_key) for image, item in pairs if isinstance(image, bytes)]

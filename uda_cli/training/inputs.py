@@ -9,14 +9,13 @@ from uda_cli import console
 from uda_cli.calibration.mix import implies_mix, shares_of
 from uda_cli.data import prepare
 from uda_cli.data.feed import Domain, Labelled
-from uda_cli.data.pool import Item
 from uda_cli.data.split import held_out
 from uda_cli.data.store import Store, store_images
 from uda_cli.errors import InputError
 from uda_cli.model.encoder import Encoder
 from uda_cli.model.knowledge import Knowledge
 from uda_cli.registry import METHODS
-from uda_cli.runs.seen import Identified, Seen, subject_hashes, told_hashes
+from uda_cli.runs.seen import Seen, subject_hashes, told_hashes, with_subjects
 from uda_cli.runs.told import Told
 from uda_cli.training.frozen import frozen_outputs
 from uda_cli.training.hardware import Hardware
@@ -75,12 +74,13 @@ def load_inputs(plan: Plan, encoder: Encoder, hardware: Hardware) -> Inputs:
     labelled = _labelled(plan, given, target_rows)
     _warn_of_repeats(rows, labels, set(identities("source", rows)) & set(on_target))
 
-    def with_subjects(items: list[Item], rows: np.ndarray) -> Identified:
-        keys = (items[index].subject_key for index in np.flatnonzero(rows >= 0))
-        return list(zip(identities("target", rows[rows >= 0]), keys, strict=True))
-
     told_images, told_subjects = told_hashes(
-        with_subjects(plan.labelled_target, given), with_subjects(plan.target, own)
+        *(
+            with_subjects(
+                items, np.flatnonzero(places >= 0), identities("target", places[places >= 0])
+            )
+            for items, places in ((plan.labelled_target, given), (plan.target, own))
+        )
     )
     knowledge, told = _knowledge(plan, labelled, len(target_rows))
     content = {

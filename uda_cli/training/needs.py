@@ -1,12 +1,11 @@
 """Refuses a run in which a method would lack something, and silently become another method."""
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from uda_cli import launch
 from uda_cli.data.spec import parse_spec
 from uda_cli.defaults import METHOD
-from uda_cli.errors import InputError
+from uda_cli.errors import InputError, need_extra
 from uda_cli.files import check_text_names
 from uda_cli.registry import DATASETS, METHODS
 from uda_cli.settings import INPUTS, Settings
@@ -22,8 +21,8 @@ def check_inputs(settings: Settings) -> None:
     if not settings.source.spec:
         raise InputError("No source was given. Name the labelled images with --source.")
     _check_knowledge(settings)
-    if settings.report.tensorboard and not find_spec("tensorboard"):
-        raise InputError("report.tensorboard needs TensorBoard. Run: pip install tensorboard")
+    if settings.report.tensorboard:
+        need_extra("report.tensorboard", "tensorboard")
     if needs.target and not (settings.target.spec or needs.target_labels):
         raise InputError(f"{name} needs the second site's images. Name them with --target.")
     check_text_names(parse_spec(text) for each in INPUTS for text in getattr(settings, each).spec)

@@ -159,9 +159,9 @@ class Trainer:
         self.optimiser.zero_grad(set_to_none=True)
         return {name: loss.detach() for name, loss in losses.items()}
 
-    def _over_target(self, function: Callable[[Tensor], Tensor]) -> Tensor:
-        target, processes = self.feed.target, distributed.processes()
-        assert target is not None, "the method declares Needs(target=False)"
+    def _over_target(self, function: Callable[[Tensor], Tensor], most: int | None = None) -> Tensor:
+        assert self.feed.target is not None, "the method declares Needs(target=False)"
+        target, processes = self.feed.target.first(most), distributed.processes()
         # The shares must be equal, so the last repeats a few images, whose outputs are cut off.
         padded = np.resize(target.rows, -(-len(target) // processes) * processes)
         own = replace(target, rows=distributed.own_share(padded))

@@ -10,8 +10,11 @@ class AutoSettings(AdaptationSettings):
     neighbours: int = Field(6, ge=1, le=100, description="Images that vote on a pseudo-label")
     memory: int = Field(4096, ge=1, le=2**20, description="Most target images kept as voters")
     sharpness: float = Field(3, ge=1, le=100, description="The power to which the vote is raised")
-    evening: float = Field(
-        1, ge=0, le=4, description="How far doubtful images lean to the rarely predicted classes"
+    restoring: float = Field(
+        1,
+        ge=0,
+        le=4,
+        description="How far votes lean back to the class shares that the source model found",
     )
     batch_norm: BatchNorm = "per-domain"
 
@@ -19,10 +22,10 @@ class AutoSettings(AdaptationSettings):
 def _defaults(facts: Facts) -> Defaults:
     if not facts.ordinal:
         reason = "the target's mix is known, so the labels are steered to that"
-        return {"method.evening": Because(0.0, reason)} if facts.told_mix else {}
+        return {"method.restoring": Because(0.0, reason)} if facts.told_mix else {}
     gentle = {
         "method.batch_norm": Because("joint", "one site may be sicker than the other"),
-        "method.evening": 0.0,
+        "method.restoring": 0.0,
         "method.source_share": 0.3,
         "method.neighbours": 20,
         "method.sharpness": 1.5,
