@@ -70,6 +70,8 @@ class Stage:
     rounds: int = 1
     on_round: Callable[[Round], None] | None = None
     """Called before each round, the first included."""
+    rate: float = 1.0
+    """Scales every learning rate."""
 
 
 Grid = dict[str, Tensor]

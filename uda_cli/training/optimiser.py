@@ -41,10 +41,9 @@ def build_optimiser(method: Method[Any], train: TrainSettings) -> torch.optim.Op
     )
 
 
-def set_rates(optimiser: torch.optim.Optimizer, step: int, train: TrainSettings) -> None:
-    factor = rate_factor(step, train)
+def set_rates(optimiser: torch.optim.Optimizer, factor: float) -> None:
     for group in optimiser.param_groups:
-        if train.graphs:
+        if torch.is_tensor(group["lr"]):
             group["lr"].fill_(group["peak_lr"] * factor)
         else:
             group["lr"] = group["peak_lr"] * factor

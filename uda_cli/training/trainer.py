@@ -18,7 +18,7 @@ from uda_cli.model.method import Losses, Method, Round, Stage, Update
 from uda_cli.settings import TrainSettings
 from uda_cli.training.graphs import Replayed
 from uda_cli.training.hardware import Hardware
-from uda_cli.training.optimiser import build_optimiser, set_rates
+from uda_cli.training.optimiser import build_optimiser, rate_factor, set_rates
 from uda_cli.training.timeline import Span, timeline
 
 
@@ -55,7 +55,7 @@ class Trainer:
         if step == span.steps.start:
             torch.manual_seed(self.train.seed + step)
             self._open(span)
-        set_rates(self.optimiser, step, self.train)
+        set_rates(self.optimiser, span.stage.rate * rate_factor(step, self.train))
         losses = self._work(span.stage)(self.feed.draw(step))
         # A plain mean until the horizon is reached, so that the first weights do not linger.
         horizon = max(1.0, min(step + 1, self.train.average * self.train.steps))

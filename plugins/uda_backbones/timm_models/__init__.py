@@ -34,7 +34,8 @@ def _defaults(facts: Facts) -> Defaults:
     backbone, on_cpu = facts.backbone, facts.device == "cpu"
     # Steps that train at most a ViT's last block cost next to nothing.
     light = backbone.wholly_frozen or (backbone.tune_blocks == 1 and "vit_" in backbone.name)
-    steps = min(4000, max(400, facts.source_count // 32)) if light else 600 if on_cpu else 2000
+    fewest = 400 if facts.ordinal else 1200  # Only unordered classes go on gaining from the target.
+    steps = min(4000, max(fewest, facts.source_count // 32)) if light else 600 if on_cpu else 2000
     gently = facts.preset == "photographs" and not backbone.wholly_frozen
     cached = {"images.margin": 0.0} if backbone.has_frozen_part else {}  # No crop is drawn.
     return cached | {

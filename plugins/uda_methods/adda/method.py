@@ -22,12 +22,11 @@ class ADDA(Classifier[ADDASettings]):
         self.discriminator = discriminator(self.encoder.width, self.settings.hidden)
 
     def stages(self) -> Sequence[Stage]:
-        share, imitate = self.settings.source_share, [self.encoder, self.discriminator]
+        share, rate = self.settings.source_share, self.settings.rate
+        imitate = Update(self.losses, [self.encoder, self.discriminator])
         return [
             Stage("Source model", [Update(self.on_source, [self.encoder, self.head])], share),
-            Stage(
-                "Imitation", [Update(self.losses, imitate)], 1 - share, self.source_encoder.follow
-            ),
+            Stage("Imitation", [imitate], 1 - share, self.source_encoder.follow, rate=rate),
         ]
 
     def losses(self, batch: Batch) -> Losses:
