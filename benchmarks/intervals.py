@@ -1,6 +1,6 @@
 """How often eval's 95 % intervals hold the truth, on simulated sites whose truth is known.
 
-Usage: python benchmarks/coverage.py
+Usage: python benchmarks/intervals.py
 
 A subject has two images, which share a grade and most of the model's error.
 """
