@@ -3,15 +3,13 @@
 tasks.py says what DATA holds. After a change, delete the work folder and the outdated rows.
 """
 
-import argparse
 from collections.abc import Sequence
 from operator import itemgetter
-from pathlib import Path
 from statistics import mean
 
 import runner
 import tasks
-from bench import Bench
+from bench import Bench, fill_table
 from runner import Job, Row
 from tasks import Task
 
@@ -144,26 +142,5 @@ def _show_gap_closed(cells: dict[tuple[str, str], dict[int, float]]) -> None:
     print(runner.markdown(["", "Gap closed"], shares))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=TABLES)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"))
-    parser.add_argument("--task", action="append")
-    parser.add_argument("--model", action="append")
-    parser.add_argument("--seed", action="append", type=int)
-    asked = parser.parse_args()
-    bench = Bench(asked.data.absolute(), asked.work.absolute())
-    bench.work.mkdir(parents=True, exist_ok=True)
-    for job in TABLES[asked.table]:
-        filters = ((job.task, asked.task), (job.model, asked.model), (job.seed, asked.seed))
-        chosen = all(wanted is None or value in wanted for value, wanted in filters)
-        if chosen and not runner.row_of(job, runner.recorded(RESULTS)):
-            if "$W" in job.test:
-                tasks.write_skewed(bench.data, bench.work)
-            runner.append(RESULTS, job.key | bench.measure(job))
-    show(TABLES[asked.table], runner.recorded(RESULTS))
-
-
 if __name__ == "__main__":
-    main()
+    show(*fill_table(__doc__, TABLES, RESULTS, Bench.measure))

@@ -3,15 +3,14 @@
 tasks.py says what DATA holds. After a change, delete the work folder and the outdated rows.
 """
 
-import argparse
 import csv
 import hashlib
-from pathlib import Path
+from operator import itemgetter
 
 import runner
 import tasks
 from accuracy import with_flags
-from bench import Bench
+from bench import Bench, fill_table
 from runner import Job
 
 from uda_cli.plugins import Needs
@@ -44,6 +43,7 @@ def jobs(on: dict[str, tasks.Task], flags: str, methods: list[str], seeds: int) 
 USPS_TO_MNIST = {"USPS to MNIST": tasks.DIGITS["USPS to MNIST"]}
 RETINOPATHY = {"ODIR to DeepDRiD": tasks.ORDINAL["ODIR to DeepDRiD"]}
 SHORT = "--steps 500"
+GENTLE = "--steps 1000 --set train.lr=0.002"
 PLAIN = " ".join(
     f"--set augment.{key}=0"
     for key, field in AugmentSettings.model_fields.items()
@@ -54,9 +54,9 @@ LOSSES = [f"source-only:loss={loss}" for loss in ("wasserstein", "squared-emd", 
 TABLES = {
     "digits": jobs(USPS_TO_MNIST, SHORT, UNSUPERVISED, 2),
     "plain-digits": jobs(
-        USPS_TO_MNIST, f"{SHORT} {PLAIN}", ["source-only", "dann", "adda", "mcd", "drcn"], 2
+        USPS_TO_MNIST, f"{GENTLE} {PLAIN}", ["source-only", "dann", "adda", "mcd", "drcn"], 2
     ),
-    "office": jobs(tasks.OFFICE, "--frozen", FROZEN, 1),
+    "office": jobs(tasks.OFFICE, "--frozen --steps 400", FROZEN, 1),
     "retinopathy": jobs(RETINOPATHY, "--frozen", [*FROZEN, *LOSSES, "crst:loss=wasserstein"], 2),
 }
 
@@ -74,21 +74,6 @@ def measure(bench: Bench, job: Job) -> runner.Row:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=TABLES)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"))
-    parser.add_argument("--model", action="append")
-    parser.add_argument("--seed", action="append", type=int)
-    asked = parser.parse_args()
-    bench, every = Bench(asked.data.absolute(), asked.work.absolute()), TABLES[asked.table]
-    for job in every:
-        chosen = job.model in (asked.model or [job.model]) and job.seed in (
-            asked.seed or [job.seed]
-        )
-        if chosen and not runner.row_of(job, runner.recorded(RESULTS)):
-            runner.append(RESULTS, job.key | measure(bench, job))
+    every, rows = fill_table(__doc__, TABLES, RESULTS, measure)
     key = "qwk" if "--ordinal" in every[0].train else "accuracy"
-    print(
-        runner.table(key, runner.values_of(every, runner.recorded(RESULTS), lambda row: row[key]))
-    )
+    print(runner.table(key, runner.values_of(every, rows, itemgetter(key))))

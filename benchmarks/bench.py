@@ -1,12 +1,16 @@
 """Carries out a job. Finished runs stay in the work folder, so that jobs can share them."""
 
+import argparse
 import csv
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import runner
+import tasks
 from runner import Job, Row, arguments, uda
 
 from uda_cli.data.pool import list_pool
@@ -66,3 +70,27 @@ class Bench:
             rows = [(image, truth[(self.work / image).resolve()]) for image in images]
             csv.writer(file).writerows([("image", "label"), *rows])
         return ["--labels", str(table)]
+
+
+def fill_table(
+    usage: str, tables: dict[str, list[Job]], results: str, measure: Callable[[Bench, Job], Row]
+) -> tuple[list[Job], list[Row]]:
+    """Run the jobs that the command line asks for and that have no row. Return the whole table."""
+    parser = argparse.ArgumentParser(description=usage)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"))
+    parser.add_argument("--task", action="append")
+    parser.add_argument("--model", action="append")
+    parser.add_argument("--seed", action="append", type=int)
+    asked = parser.parse_args()
+    bench = Bench(asked.data.absolute(), asked.work.absolute())
+    bench.work.mkdir(parents=True, exist_ok=True)
+    for job in tables[asked.table]:
+        filters = ((job.task, asked.task), (job.model, asked.model), (job.seed, asked.seed))
+        chosen = all(wanted is None or value in wanted for value, wanted in filters)
+        if chosen and not runner.row_of(job, runner.recorded(results)):
+            if "$W" in job.test:
+                tasks.write_skewed(bench.data, bench.work)
+            runner.append(results, job.key | measure(bench, job))
+    return tables[asked.table], runner.recorded(results)

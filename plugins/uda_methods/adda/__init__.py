@@ -5,9 +5,9 @@ from uda_methods.settings import Hidden, SourceShare, TwoStageSettings
 
 
 class ADDASettings(TwoStageSettings):
-    source_share: SourceShare = 0.6
+    source_share: SourceShare = 0.3
     weight: float = Field(0.1, ge=0, description="Of the target encoder's loss")
-    rate: float = Field(0.1, gt=0, description="The second stage's learning rate over the first's")
+    rate: float = Field(0.2, gt=0, description="The second stage's learning rate over the first's")
     hidden: Hidden = 256
 
 
