@@ -19,13 +19,13 @@ from PIL import Image
 
 from uda_cli import console
 from uda_cli.data.prepare import preprocess
+from uda_cli.hardware import choose_hardware, exact_inference
 from uda_cli.model.predictor import Predictor
 from uda_cli.registry import METHODS
 from uda_cli.runs.folder import RunFolder
 from uda_cli.runs.weights import save_predictor
 from uda_cli.settings import ImageSettings, TaskSettings
 from uda_cli.testing import tiny_trainer
-from uda_cli.training.hardware import choose_hardware, exact_inference
 from uda_cli.workflow import Run
 
 RESULTS = "rates"

@@ -20,8 +20,8 @@ import torch
 from PIL import Image
 
 from uda_cli.data.pool import list_pool
+from uda_cli.hardware import choose_hardware
 from uda_cli.settings import InputSettings
-from uda_cli.training.hardware import choose_hardware
 
 RESULTS = "speed"
 

@@ -3,7 +3,7 @@
 from uda_cli.cells import unescape_cell
 from uda_cli.data.records import (
     IMAGE_SUFFIXES,
-    ImageSource,
+    TABLE_SUFFIXES,
     Listing,
     Packed,
     Query,
@@ -25,6 +25,7 @@ from uda_cli.settings import BackboneSettings, MethodSettings
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "TABLE_SUFFIXES",
     "BackbonePlugin",
     "BackboneSettings",
     "Because",
@@ -32,7 +33,6 @@ __all__ = [
     "DatasetPlugin",
     "Defaults",
     "Facts",
-    "ImageSource",
     "InputError",
     "Listing",
     "MethodPlugin",

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
+from datetime import date, time
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ _GOVERNS = {
 }
 # These mean the same for any plugin, and keep a baseline comparable.
 _SHARED = {f"backbone.{key}" for key in ("frozen", "tune_blocks", "neck", "checkpointing")}
+# In these sections, 2024_01 or 1.10 is the name of a folder, a sheet or a class.
+_OF_NAMES = ("source.", "target.", "target_labels.", "data.", "labels.", "task.")
 
 
 def dotted(tables: Mapping[str, Any]) -> Choices:
@@ -60,12 +63,18 @@ def from_assignments(assignments: Iterable[str]) -> Choices:
         key, equals, text = (piece.strip() for piece in assignment.partition("="))
         if not equals:
             raise InputError(f"--set {assignment} has no value. Write --set section.key=value.")
-        as_toml = text.lower() if text.lower() in ("true", "false") else text
-        try:
-            choices[key] = tomllib.loads(f"value = {as_toml}")["value"]
-        except tomllib.TOMLDecodeError:
-            choices[key] = text
+        choices[key] = _typed(text, key.startswith(_OF_NAMES))
     return choices
+
+
+def _typed(text: str, is_name: bool) -> Any:
+    as_toml = text.lower() if text.lower() in ("true", "false") else text
+    try:
+        value = tomllib.loads(f"value = {as_toml}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+    respelled = is_name and type(value) in (int, float) and str(value) != text
+    return text if respelled or isinstance(value, date | time) else value
 
 
 def override(file: Choices, typed: Choices) -> Choices:

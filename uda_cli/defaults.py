@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from uda_cli.data.records import TABLE_SUFFIXES
+
 METHOD = "auto"
 BASELINE = "source-only"
 
@@ -21,6 +23,6 @@ LIGHT_BACKBONE = "resnet18"
 def dataset_for(path: Path) -> str:
     """The plugin that reads a SPEC which names none."""
     suffix = "" if path.is_dir() else path.suffix.lower()
-    if suffix in (".csv", ".tsv", ".xlsx", ".xls"):
+    if suffix in TABLE_SUFFIXES:
         return "table"
     return "list" if suffix == ".txt" else "folder"

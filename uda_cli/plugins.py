@@ -20,6 +20,10 @@ class Because:
     reason: str
 
 
+def without_reasons(defaults: Defaults) -> dict[str, Any]:
+    return {k: v.value if isinstance(v, Because) else v for k, v in defaults.items()}
+
+
 @dataclass(frozen=True)
 class Facts:
     """What is known about a job before its images are decoded."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from uda_cli.calibration.mix import Mix
+from uda_cli.mix import Mix
 from uda_cli.section import Names, Section, Text
 
 Preset = Literal["none", "digits", "photographs", "fundus", "faces"]
@@ -37,6 +37,10 @@ class TaskSettings(DroppedLabels):
         "accuracy", description="What the decision rule serves; qwk by default for ordered classes"
     )
     views: Names = Field([], description="The views of a multi-view subject, in order")
+
+    @property
+    def view_count(self) -> int:
+        return len(self.views) or 1
 
     def dropping(self, labels: Sequence[str]) -> Self:
         return self.model_copy(update={"drop_labels": [*self.drop_labels, *labels]})

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from uda_cli.data.augment import centre
-from uda_cli.data.feed import Domain, Feed, Labelled
-from uda_cli.data.preload import PreloadedFeed
+from uda_cli.data.feed import Domain, Labelled
+from uda_cli.hardware import Hardware
 from uda_cli.model.encoder import Encoder, build_encoder
 from uda_cli.model.knowledge import Knowledge
 from uda_cli.model.method import build_method
@@ -16,7 +16,6 @@ from uda_cli.model.predictor import Predictor, build_head, describe_head
 from uda_cli.presets import PRESETS
 from uda_cli.registry import METHODS
 from uda_cli.settings import Settings
-from uda_cli.training.hardware import Hardware
 from uda_cli.training.needs import check_encoder, check_inputs
 from uda_cli.training.trainer import Trainer
 from uda_cli.validation import validate
@@ -47,7 +46,7 @@ def tiny_trainer(
     settings = validate({**_TINY, **labelled, **choices})
     check_inputs(settings)
     torch.manual_seed(0)
-    views = len(settings.task.views) or 1
+    views = settings.task.view_count
     encoder = build_encoder(settings.backbone, settings.images, views, load_weights=False)
     check_encoder(settings, encoder)
     source, target = (_random_domain(encoder, settings, seed) for seed in (0, 1))
@@ -56,11 +55,8 @@ def tiny_trainer(
     told, labels_told = None, torch.full((_IMAGES,), -1)
     if needs.target_labels:
         told, labels_told = Labelled(np.arange(_IMAGES), labels, 1), torch.from_numpy(labels)
-    feed = (PreloadedFeed if settings.train.preloads else Feed)(
-        source, labels, target if needs.target else None, settings, hardware.device, told
-    )
     method = build_method(settings.method, settings.task, encoder, Knowledge(labels_told))
-    return Trainer(method, feed, settings.train, hardware)
+    return Trainer.feeding(method, (source, labels), (target, told), settings, hardware)
 
 
 def check_trains(choices: Mapping[str, Any], precision: str = "float32") -> None:

@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from uda_cli import console, launch
-from uda_cli.calibration.mix import read_mix
+from uda_cli.data.spec import check_outside
 from uda_cli.errors import InputError, need_extra
 from uda_cli.files import check_output
+from uda_cli.mix import read_mix
 from uda_cli.recipes import with_file
+from uda_cli.registry import METHODS
 from uda_cli.runs.folder import RunFolder
 from uda_cli.runs.reopening import data_input, resumed_choices
 from uda_cli.settings import DroppedLabels, InputSettings
@@ -212,6 +214,36 @@ class Run:
                 refit.calibrate_to_mix(self.opened, shares, images, new)
         return Run(new.path, self.device)
 
+    def export_recon(
+        self,
+        out: Place,
+        data: Specs = None,
+        *,
+        count: int = 8,
+        settings: Extra = None,
+        overwrite: bool = False,
+    ) -> list[Path]:
+        """Draw what the method's decoder makes of both domains, and return the files."""
+        method = self.folder.saved_table("method")
+        plugin = METHODS.get(str(method.get("name")))
+        if not plugin.reconstructs(validate_table(plugin.settings, "method", method)):
+            raise InputError(
+                f"{self.folder.path} has no decoder: {method['name']} does not reconstruct with "
+                "its settings. Train with a method that does; `uda list-plugins` marks them."
+            )
+        tables = _tables(settings, "data", "source")
+        target = data_input(self.folder, _specs(data), tables["data"])
+        saved = {} if "spec" in tables["source"] else self.folder.saved_table("source")
+        source = validate_input("source", saved | tables["source"])
+        check_outside(Path(out), [*source.spec, *target.spec])
+
+        from uda_cli.evaluation.reconstruct import export_reconstructions
+
+        predictor = self._on_cpu().predictor
+        return export_reconstructions(
+            self.folder, predictor, source, target, count, Path(out), overwrite
+        )
+
     def export_onnx(self, out: Place, *, overwrite: bool = False) -> None:
         """Write the model, with its calibration and decision rule, as one ONNX file."""
         check_output(Path(out), overwrite, ".onnx")
@@ -219,8 +251,7 @@ class Run:
 
         from uda_cli.runs.exported import export_onnx
 
-        on_cpu = self if self.device == "cpu" else Run(self.folder.path, "cpu")
-        export_onnx(on_cpu.opened.predictor, Path(out))
+        export_onnx(self._on_cpu().predictor, Path(out))
 
     def onnx_input(self, images: "Images") -> "np.ndarray":
         """What the exported model takes for these images, to test a deployment against."""
@@ -233,6 +264,9 @@ class Run:
         settings = predictor.images.before_export
         items = loose_items(images, predictor.task.views, settings)
         return np.array([each.pixels for _, each in readable(items, settings, InputSettings())])
+
+    def _on_cpu(self) -> "OpenedRun":
+        return (self if self.device == "cpu" else Run(self.folder.path, "cpu")).opened
 
 
 def _specs(given: Specs) -> list[str]:

@@ -13,7 +13,7 @@ GRADES = ["0", "1", "2", "3", "4"]
 
 _DIGITS: Defaults = {"images.preset": "digits"}
 _PHOTOGRAPHS: Defaults = {"images.preset": "photographs"}
-_FUNDUS: Defaults = {"images.preset": "fundus", "task.ordinal": True, "task.classes": GRADES}
+FUNDUS: Defaults = {"images.preset": "fundus", "task.ordinal": True, "task.classes": GRADES}
 _FACES: Defaults = {"images.preset": "faces", "task.ordinal": True}
 
 
@@ -175,7 +175,7 @@ EYEPACS = DatasetPlugin(
     citation="Cuadros and Bresnick, EyePACS: an adaptable telemedicine system for diabetic "
     "retinopathy screening, 2009",
     build="uda_datasets.fundus:eyepacs",
-    defaults=_FUNDUS,
+    defaults=FUNDUS,
     obtain="Accept the rules at https://www.kaggle.com/c/diabetic-retinopathy-detection, "
     "then join the numbered slices of each archive and unpack them.",
 )
@@ -184,14 +184,14 @@ IDRID = DatasetPlugin(
     citation="Porwal et al., Indian Diabetic Retinopathy Image Dataset (IDRiD), 2018",
     build="uda_datasets.fundus:idrid",
     settings=IdridSettings,
-    defaults=_FUNDUS,
+    defaults=FUNDUS,
     obtain="Download 'B. Disease Grading' from IDRiD's page on IEEE DataPort and unpack it.",
 )
 APTOS = DatasetPlugin(
     summary="APTOS 2019 diabetic retinopathy photographs",
     citation="Asia Pacific Tele-Ophthalmology Society, APTOS 2019 Blindness Detection, 2019",
     build="uda_datasets.fundus:aptos",
-    defaults=_FUNDUS,
+    defaults=FUNDUS,
     obtain="Accept the rules at https://www.kaggle.com/c/aptos2019-blindness-detection.",
 )
 MESSIDOR2 = DatasetPlugin(
@@ -199,7 +199,7 @@ MESSIDOR2 = DatasetPlugin(
     citation="Decencière et al., Feedback on a publicly distributed image database: the Messidor "
     "database, 2014; grades by Krause et al., 2018",
     build="uda_datasets.fundus:messidor2",
-    defaults=_FUNDUS,
+    defaults=FUNDUS,
     obtain="Register with ADCIS for the images and eye pairs, and add the grades from Kaggle's "
     "google-brain/messidor2-dr-grades.",
 )
@@ -208,7 +208,7 @@ DEEPDRID = DatasetPlugin(
     citation="Liu et al., DeepDRiD: diabetic retinopathy grading and image quality estimation "
     "challenge, 2022",
     build="uda_datasets.fundus:deepdrid",
-    defaults=_FUNDUS,
+    defaults=FUNDUS,
     obtain="Download https://github.com/deepdrdoc/DeepDRiD.",
 )
 DDR = DatasetPlugin(
@@ -216,7 +216,7 @@ DDR = DatasetPlugin(
     citation="Li et al., Diagnostic assessment of deep learning algorithms for diabetic "
     "retinopathy screening, 2019",
     build="uda_datasets.fundus:ddr",
-    defaults=_FUNDUS,
+    defaults=FUNDUS,
     obtain="Follow https://github.com/nkicsl/DDR-dataset, then join the slices and unpack them.",
 )
 

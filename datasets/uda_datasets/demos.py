@@ -1,6 +1,7 @@
 """Descriptions of the two demos, which need no download."""
 
 from uda_cli.api import DatasetPlugin
+from uda_datasets.catalogue import FUNDUS
 
 DIGITS = DatasetPlugin(
     summary="Digits drawn from a font (@source), and real handwritten ones (@target, @test)",
@@ -13,6 +14,6 @@ DIGITS = DatasetPlugin(
 GRADES = DatasetPlugin(
     summary="Generated discs in five grades, by one camera (@source) and another (@target, @test)",
     build="uda_datasets.demo_grades:read",
-    defaults={"images.preset": "fundus", "task.ordinal": True, "task.classes": list("01234")},
+    defaults=FUNDUS,
     needs_path=False,
 )

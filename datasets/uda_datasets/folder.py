@@ -5,14 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from uda_cli.api import InputError, Listing, Query, Record, Skipped, listed
+from uda_cli.api import TABLE_SUFFIXES, InputError, Listing, Query, Record, Skipped, listed
 from uda_datasets.catalogue import FolderSettings
 from uda_datasets.columns import LABEL, SPLIT_NAME, plain
 from uda_datasets.files import is_image, scan, walk
 from uda_datasets.messages import setting
 
 _WRAPPER = re.compile(r".*(images?|imgs?|photos|pictures|scans)|data(set)?|dicoms?|files|raw")
-_TABLES = (".csv", ".tsv", ".xlsx", ".xls")
 _UNSUPPORTED = (
     *(".heic", ".heif", ".jxl", ".psd", ".svg", ".exr", ".dng", ".cr2", ".cr3", ".nef", ".arw"),
     *(".nii", ".nii.gz", ".nrrd", ".mha", ".mhd", ".svs", ".ndpi", ".czi", ".e2e", ".mp4", ".avi"),
@@ -36,10 +35,10 @@ def read(query: Query[FolderSettings]) -> Listing:
     if not records:
         formats = listed(sorted({_unsupported(path) for path in files}))
         raise InputError(f"uda cannot read the {formats} files in {root}. Convert them to PNG.")
+    inner = _unwrap(root, files)
     if query.labelled and not query.settings.ignore_tables:
         classes = {record.label for record in records if record.label}
-        _refuse_label_tables(root, _unwrap(root, files), classes)
-    inner = _unwrap(root, files)
+        _refuse_label_tables(root, inner, classes)
     passed = query.labelled and inner != root
     return Listing(parts, notes=[f"read the folders inside {inner}"] if passed else [])
 
@@ -114,7 +113,7 @@ def _refuse_label_tables(root: Path, inner: Path, classes: set[str]) -> None:
     """Folders beside a label table are often patients or batches, not classes."""
     levels = [folder for folder in (inner, *inner.parents) if folder.is_relative_to(root)]
     for path in (file for folder in levels for file in scan(folder)[1]):
-        if path.suffix.lower() in _TABLES and _contradicts(path, classes):
+        if path.suffix.lower() in TABLE_SUFFIXES and _contradicts(path, classes):
             raise InputError(
                 f"The labels of {root} seem to be in {path.name}, not in the names of its folders. "
                 f"Give {path} in place of the folder, or use {setting('ignore_tables', 'true')}."

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from uda_cli.api import InputError, Listing, Packed, Query, Record, Section, listed
-from uda_datasets.catalogue import GRADES, DownloadSettings
+from uda_datasets.catalogue import FUNDUS, DownloadSettings
 from uda_datasets.download import download
 from uda_datasets.files import absent, search
 from uda_datasets.messages import reading, setting
@@ -92,9 +92,8 @@ def medmnist(query: Query[Section]) -> Listing:
         return images, labels
 
     name = path.stem.lower()
-    graded = {"images.preset": "fundus", "task.ordinal": True, "task.classes": GRADES}
     parts = _listing(path, name, ("train", "val", "test"), load).parts
-    defaults = graded if name.startswith("retinamnist") else {}
+    defaults = FUNDUS if name.startswith("retinamnist") else {}
     return Listing(parts, aliases={"validation": "val"}, defaults=defaults)
 
 

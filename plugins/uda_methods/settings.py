@@ -18,6 +18,7 @@ SourceShare = Annotated[
 Smoothing = Annotated[
     float, Field(ge=0, description="Weight of CRST's regulariser on pseudo-labelled images")
 ]
+Rounds = Annotated[int, Field(ge=1, le=1000, description="Times that the target is labelled anew")]
 Hidden = Annotated[int, Field(ge=1, le=16384, description="Width of the adversary's layers")]
 Reversal = Annotated[float, Field(ge=0, description="Final strength of the reversed gradient")]
 LightSize = Annotated[int, Field(ge=8, description="The side at which light networks work")]
@@ -47,7 +48,7 @@ class TwoStageSettings(ClassifierSettings):
 
 class SelfTrainingSettings(TwoStageSettings, AdaptationSettings):
     batch_norm: BatchNorm = "per-domain"
-    rounds: int = Field(4, ge=1, le=1000, description="Times that the target is labelled anew")
+    rounds: Rounds = 4
     first_portion: float = Field(
         0.2, gt=0, le=1, description="Share of each predicted class kept in the first round"
     )

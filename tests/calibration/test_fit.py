@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uda_cli.calibration.fit import cross_validated, fit_to_labels, fit_to_mix
-from uda_cli.calibration.mix import read_mix
 from uda_cli.calibration.suggest import evenly, ranking
 from uda_cli.errors import InputError
+from uda_cli.mix import read_mix
 from uda_cli.model.rule import Rule
 from uda_cli.settings import TaskSettings
 

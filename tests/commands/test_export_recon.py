@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from uda_cli.data.sheet import draw_sheet
 from uda_cli.evaluation import reconstruct
-from uda_cli.evaluation.sheet import draw_sheet
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from samples import saved_settings
+from uda_cli.choices import from_assignments
 
 
 @pytest.mark.parametrize(
@@ -122,3 +123,9 @@ def test_torch_is_not_imported_for(sites, arguments):
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported and not imported & {"torch", "timm", "pandas", "sklearn"}
     assert result.returncode in (0, 2) and "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize("name", ["2024-01-15", "2024_01", "1.10", "10:30:00", "1e3"])
+def test_a_name_that_looks_like_a_number_or_a_date_stays_as_typed(name):
+    typed = from_assignments([f"source.images={name}", "train.lr=1e-3", "train.steps=10_000"])
+    assert typed == {"source.images": name, "train.lr": 0.001, "train.steps": 10000}

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from uda_cli.model import distributed
+from uda_cli import distributed
 from uda_cli.registry import METHODS
 from uda_cli.testing import tiny_trainer
 

@@ -8,9 +8,10 @@ import torch
 from torch.nn import functional as F
 
 from samples import class_folders, same_weights, saved_settings
+from uda_cli.evaluation.wording import vanished_classes
 from uda_cli.plugins import Needs
 from uda_cli.training.choice import choose_backbone
-from uda_cli.training.guard import Verdict, vanished_classes
+from uda_cli.training.guard import Verdict
 from uda_cli.validation import validate
 from uda_methods.auto.method import Auto
 from uda_methods.crst.method import CRST

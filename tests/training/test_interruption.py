@@ -13,6 +13,7 @@ from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from samples import noise, same_weights, save
+from uda_cli.training import job
 from uda_cli.training.trainer import Trainer
 from uda_methods import discrepancy
 
@@ -156,3 +157,12 @@ def test_tensorboard_shows_each_step_once_after_a_resume(train, uda, during_step
     logged = [json.loads(row) for row in Path("run/metrics.jsonl").read_text().splitlines()]
     assert [event.step for event in shown] == list(range(1, 9))
     assert [event.value for event in shown] == [row["classification"] for row in logged]
+
+
+def test_a_run_that_is_interrupted_while_finishing_loses_no_step(train, uda, monkeypatch):
+    train(*RCG, out="whole")
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "finish", lambda *_: signal.raise_signal(signal.SIGINT))
+        train(*RCG, status=130)
+    assert "after step 8" in uda("train", "--resume", "--out", "run").err
+    assert same_weights("run", "whole")

@@ -35,6 +35,9 @@ class Recording(TorchDispatchMode):
     def warming_up(self):
         return nullcontext()
 
+    def reset(self):
+        self.calls.clear()
+
     def capture(self, work):
         with self:
             return work()
@@ -57,8 +60,19 @@ class Recording(TorchDispatchMode):
 
 def trained(choices, device="cpu", precision="float32"):
     trainer = testing.tiny_trainer(choices, device, precision)
-    losses = [trainer.step(step) for step in range(trainer.train.steps)]
-    return losses, {k: v for k, v in trainer.state().items() if not k.startswith("optimiser.")}
+    if precision == "float16":  # Low enough for no step to be skipped.
+        trainer.scaler.load_state_dict(trainer.scaler.state_dict() | {"scale": 64.0})
+    losses = [trainer.step(step) for step in range(trainer.train.steps - 1)]
+    before = torch.cat([weight.detach().flatten() for weight in trainer.weights])
+    losses.append(trainer.step(trainer.train.steps - 1))
+    last_move = torch.cat([weight.detach().flatten() for weight in trainer.weights]) - before
+    state = {k: v for k, v in trainer.state().items() if not k.startswith("optimiser.")}
+    return losses, state, last_move
+
+
+def check_alike(replayed, eager, tolerance, share):
+    torch.testing.assert_close(replayed, eager, atol=tolerance, rtol=tolerance)
+    assert (replayed[2] - eager[2]).norm() < share * eager[2].norm()
 
 
 def long_enough(method):
@@ -82,7 +96,7 @@ def recorder(monkeypatch):
 )
 def test_replayed_steps_equal_eager_ones(choices, recorder):
     eager, replayed = (trained(choices | {"train.graphs": on}) for on in (False, True))
-    torch.testing.assert_close(replayed, eager, atol=1e-3, rtol=1e-3)
+    check_alike(replayed, eager, 1e-3, 0.02)
     assert Recording.replays >= 2
 
 
@@ -134,7 +148,8 @@ def test_graphs_are_refused_without_cuda(train):
     [(long_enough(method), "float32") for method in METHODS.names()]
     + [(long_enough("dann") | {"train.compile": True}, "float32")]
     + [(long_enough("rcg") | {"train.optimiser": "adamw", "train.lr": 1e-4}, "float32")]
-    + [(long_enough("dann"), precision) for precision in ("bfloat16", "float16")],
+    + [(long_enough("dann"), precision) for precision in ("bfloat16", "float16")]
+    + [(long_enough("dann") | {"train.optimiser": "adamw", "train.lr": 1e-4}, "float16")],
     ids=str,
 )
 @pytest.mark.parametrize("room", [0, 2**30], ids=["read ahead", "resident"])
@@ -143,5 +158,4 @@ def test_cuda_graphs_equal_eager_steps(choices, precision, room, monkeypatch):
     with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
         eager = trained(choices | {"train.compile": False}, "cuda", precision)
         replayed = trained(choices | {"train.graphs": True}, "cuda", precision)
-    tolerance = 2e-3 if precision == "float32" else 5e-2
-    torch.testing.assert_close(replayed, eager, atol=tolerance, rtol=tolerance)
+    check_alike(replayed, eager, *((2e-3, 0.1) if precision == "float32" else (5e-2, 0.3)))

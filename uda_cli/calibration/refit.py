@@ -10,25 +10,26 @@ from scipy.stats import ks_2samp
 
 from uda_cli import console
 from uda_cli.calibration.fit import cross_validated, fit_to_labels, fit_to_mix
-from uda_cli.calibration.mix import describe_mix, shares_of
 from uda_cli.calibration.suggest import ranking
 from uda_cli.data.classes import labelled_items
 from uda_cli.data.pool import Item, list_pool
+from uda_cli.data.prepare import Identified
 from uda_cli.errors import InputError, listed
 from uda_cli.evaluation.answers import Answers, answers, subject_numbers
 from uda_cli.evaluation.assessment import Graded, assess
 from uda_cli.evaluation.intervals import FEWEST_SUBJECTS
 from uda_cli.evaluation.wording import headline
 from uda_cli.files import write_whole
+from uda_cli.mix import describe_mix, shares_of
 from uda_cli.model.rule import Rule
 from uda_cli.report.page import publish
 from uda_cli.runs import weights
 from uda_cli.runs.folder import RunFolder, reading
 from uda_cli.runs.opened import OpenedRun
 from uda_cli.runs.reopening import data_input
-from uda_cli.runs.seen import Identified, Seen, identified, told_hashes, with_subjects
-from uda_cli.runs.told import Told, describe_told
+from uda_cli.runs.seen import Seen, identified, told_hashes
 from uda_cli.settings import InputSettings
+from uda_cli.told import Told, describe_told
 
 _FEWEST_SITE_IMAGES = 10
 
@@ -63,15 +64,13 @@ def calibrate_to_labels(
         return fit_to_labels(given.logits[usable], labels[usable], site.logits, task)
 
     pairs, site_pairs = (
-        with_subjects(items, given.indices, given.identities),
-        with_subjects(site_items, site.indices, site.identities),
+        given.identified(items),
+        site.identified(site_items),
     )
     site_pairs += _other_records(run, data)
     at_site = {image: key for image, key in site_pairs if key}
     _warn_if_unlike(run.predictor.rule_on_cpu(), given.logits, site.logits)
-    subjects = subject_numbers(
-        [at_site.get(image) or key for image, key in pairs], given.identities
-    )
+    subjects = subject_numbers([(image, at_site.get(image) or key) for image, key in pairs])
     estimate = None
     if not (run.seen.labelled_images | run.seen.trained_on_told).isdisjoint(given.identities):
         console.warn(

@@ -16,13 +16,12 @@ def suggest(run: OpenedRun, data: InputSettings, count: int, seed: int) -> list[
     predictor = run.predictor
     pool = list_pool(data, labelled=False, views=predictor.task.views, for_training=True)
     found = answers(predictor, pool.items, data)
-    found = found.only(~run.seen.was_told(pool.items, found))
+    found = found.only(~run.seen.was_told(found.identified(pool.items)))
     if not len(found.indices):
         raise InputError(
             f"The run has had labels for every subject of {pool.name}. Name others with --data."
         )
-    keys = [pool.items[index].subject_key for index in found.indices]
-    subjects = subject_numbers(keys, found.identities)
+    subjects = subject_numbers(found.identified(pool.items))
     order = ranking(predictor.rule_on_cpu(), found.logits)
     chosen = order[evenly(subjects[order], count, np.random.default_rng(seed))]
     if len(chosen) < count:

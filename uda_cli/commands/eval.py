@@ -6,7 +6,7 @@ import typer
 from uda_cli import console
 from uda_cli.commands import options
 from uda_cli.evaluation.wording import NAMES, caveats, formatted, with_interval
-from uda_cli.runs.told import describe_told, told_from
+from uda_cli.told import describe_told, told_from
 
 _WIDEST_CONFUSION = 15
 

@@ -5,7 +5,6 @@ import typer
 
 from uda_cli import console
 from uda_cli.commands import options
-from uda_cli.errors import InputError
 
 
 def export_recon(
@@ -20,28 +19,7 @@ def export_recon(
 
     --data stands in for the target's images, and --set source.spec=SPEC for the source's.
     """
-    from uda_cli.data.spec import check_outside
-    from uda_cli.registry import METHODS
-    from uda_cli.runs.reopening import data_input
-    from uda_cli.validation import into_tables, validate_input, validate_table
-
-    opened = options.open_run(run, "cpu")
-    folder = opened.folder
-    method = folder.saved_table("method")
-    plugin = METHODS.get(str(method.get("name")))
-    if not plugin.reconstructs(validate_table(plugin.settings, "method", method)):
-        raise InputError(
-            f"{run} has no decoder: {method['name']} does not reconstruct with its settings. "
-            "Train with a method that does; `uda list-plugins` marks them."
-        )
-    tables = into_tables(options.assigned(assignments), ["data", "source"])
-    target = data_input(folder, data or [], tables["data"])
-    saved = {} if "spec" in tables["source"] else folder.saved_table("source")
-    source = validate_input("source", saved | tables["source"])
-    check_outside(out, [*source.spec, *target.spec])
-
-    from uda_cli.evaluation.reconstruct import export_reconstructions
-
-    predictor = opened.opened.predictor
-    for path in export_reconstructions(folder, predictor, source, target, count, out, overwrite):
+    opened, settings = options.open_run(run, "cpu"), options.assigned(assignments)
+    pictures = opened.export_recon(out, data, count=count, settings=settings, overwrite=overwrite)
+    for path in pictures:
         console.say(f"Wrote {path}", "green")

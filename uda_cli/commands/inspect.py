@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from uda_cli import choices, console
+from uda_cli import console
 from uda_cli.commands import options
 from uda_cli.errors import listed
 from uda_cli.files import check_output
@@ -37,11 +37,11 @@ def inspect(
         "images.preset": preset,
         "images.size": image_size,
     }
-    chosen = options.given(flags) | choices.from_assignments(assignments or [])
+    chosen = options.given(flags) | options.assigned(assignments)
     if sheet:
         check_output(sheet, overwrite, ".png")
 
-    from uda_cli.evaluation.inspection import inspect_input
+    from uda_cli.data.inspection import inspect_input
 
     findings = inspect_input(chosen, sheet)
     if as_json:

@@ -52,7 +52,7 @@ def list_plugins(
 
 
 def _describe(name: str, plugin: Any) -> dict[str, Any]:
-    from uda_cli.plugins import DatasetPlugin, MethodPlugin
+    from uda_cli.plugins import DatasetPlugin, MethodPlugin, without_reasons
     from uda_cli.section import describe_settings
 
     settings = [row for row in describe_settings(plugin.settings) if row["name"] != "name"]
@@ -69,7 +69,7 @@ def _describe(name: str, plugin: Any) -> dict[str, Any]:
         )
         description["recipes"] = list(plugin.recipe_files())
     if isinstance(plugin, DatasetPlugin):
-        description |= {"defaults": dict(plugin.defaults), "obtain": plugin.obtain}
+        description |= {"defaults": without_reasons(plugin.defaults), "obtain": plugin.obtain}
     return description
 
 

@@ -16,8 +16,8 @@ from uda_cli.evaluation.answers import answers
 from uda_cli.evaluation.wording import caveats
 from uda_cli.runs.folder import RunFolder
 from uda_cli.runs.reopening import data_input
-from uda_cli.runs.told import told_from
 from uda_cli.settings import InputSettings
+from uda_cli.told import told_from
 
 _AGREEMENT_SAMPLE = 2000
 

@@ -19,6 +19,7 @@ _HEADINGS = {
     "mae": "MAE x 100",
     "source_qwk": "source QWK x 100",
     "source_accuracy": "source accuracy, %",
+    "source_mae": "source MAE x 100",
     "agreement": "agreement, %",
 }
 WEAK_EVIDENCE = (

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from uda_cli.model.precision import full_precision
+from uda_cli.precision import full_precision
 from uda_cli.settings import AugmentSettings, ImageSettings
 
 _WARP_KNOTS = 5

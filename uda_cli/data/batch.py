@@ -48,10 +48,6 @@ class Batch:
     _target: Images | None
 
     @property
-    def has_target(self) -> bool:
-        return self._target is not None
-
-    @property
     def target(self) -> Images:
         if self._target is None:
             raise AttributeError("a method that declares Needs(target=False) gets no target images")

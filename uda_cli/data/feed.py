@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from uda_cli import distributed
 from uda_cli.data.augment import Augmenter, centre
 from uda_cli.data.batch import Batch, Images
 from uda_cli.data.outputs import Outputs
 from uda_cli.data.sampler import ClassSampler, sample_uniformly
-from uda_cli.model import distributed
 from uda_cli.settings import Settings
 
 Kind = Literal["pixels", "frozen"]
@@ -65,6 +65,8 @@ class Feed:
         self.domains = {"source": source} | ({} if target is None else {"target": target})
         self.train, self.device = settings.train, device
         self.sample_source = ClassSampler(labels, self.train.batch_size, self.train.balance)
+        # Fixed now, so that the first process keeps to its own size when it finishes the run alone.
+        self._share = distributed.own_share(self.train.batch_size)
         self.told = told
         if told:
             size = max(1, round(told.share * self.train.batch_size))
@@ -94,13 +96,13 @@ class Feed:
 
     def in_order(self, domain: Domain) -> Iterator[Images]:
         """Every image of a domain once, unaugmented."""
-        for index in torch.arange(len(domain)).split(2 * self.train.batch_size):
+        for index in torch.arange(len(domain)).split(2 * (self._share.stop - self._share.start)):
             yield self._images(domain, index, partial(domain.read, index=index), self.centre)
 
     def _choose(self, step: int) -> tuple[int, Draw]:
         """Every process draws the same whole batch, and keeps its share."""
         random = np.random.default_rng([self.train.seed, step])
-        seed = int(random.integers(2**62)) + distributed.rank()
+        seed = int(random.integers(2**62)) + self._share.start
         rows = self.sample_source(random)
         whole = {"source": rows, "labels": self.labels[rows]}
         if self.target is not None:
@@ -108,7 +110,7 @@ class Feed:
             if self.told:
                 labelled = self.told.rows[self.sample_told(random)]
                 whole["target"][: len(labelled)] = labelled
-        drawn = {name: torch.from_numpy(distributed.own_share(v)) for name, v in whole.items()}
+        drawn = {name: torch.from_numpy(v[self._share]) for name, v in whole.items()}
         return seed, drawn | {"progress": torch.tensor(min(1.0, step / self.train.steps))}
 
     def _fetch(self, drawn: Draw, name: str, kind: Kind) -> Tensor:

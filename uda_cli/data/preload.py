@@ -2,7 +2,6 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from typing import get_args
 
 import torch
 from torch import Tensor
@@ -45,7 +44,7 @@ class PreloadedFeed(Feed):
 
     @cached_property
     def _parts(self) -> list[tuple[str, Kind]]:
-        kinds = get_args(Kind) if self.source.frozen is not None else ["pixels"]
+        kinds: list[Kind] = ["pixels"] if self.source.frozen is None else ["pixels", "frozen"]
         return [(name, kind) for name in self.domains for kind in kinds]
 
     @cached_property

@@ -43,6 +43,15 @@ class Prepared:
     """Height x width x channels, with the views' channels side by side."""
 
 
+Identified = list[tuple[bytes, str | None]]
+"""Pairs of an image's hash and its subject."""
+
+
+def with_subjects(items: Sequence[Item], indices: Iterable[int], images: list[bytes]) -> Identified:
+    """`images` has the hashes of the items at `indices`."""
+    return list(zip(images, (items[index].subject_key for index in indices), strict=True))
+
+
 def identify(item: Item) -> bytes | Problem:
     """The hash of an item's content, whatever its name or place."""
     digests = each_image(item, digest)

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 
 S = TypeVar("S", bound=Section)
 
-DICOM_SUFFIXES = frozenset({".dcm", ".dicom"})
-IMAGE_SUFFIXES = DICOM_SUFFIXES | {
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
+IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".png", ".tif", ".tiff"),
-    *(".bmp", ".gif", ".webp", ".avif", ".ppm", ".pgm"),
+    *(".bmp", ".gif", ".webp", ".avif", ".ppm", ".pgm", ".dcm", ".dicom"),
 }
 
 

@@ -12,10 +12,10 @@ from uda_cli.data import prepare
 from uda_cli.data.pool import Item
 from uda_cli.data.store import store_images
 from uda_cli.evaluation.inference import in_batches
+from uda_cli.hardware import Hardware, exact_inference, images_per_batch
+from uda_cli.model.frozen import frozen_outputs
 from uda_cli.model.predictor import Predictor
 from uda_cli.settings import InputSettings
-from uda_cli.training.frozen import frozen_outputs
-from uda_cli.training.hardware import Hardware, exact_inference, images_per_batch
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Answers:
         rows = np.flatnonzero(keep)
         identities = [self.identities[row] for row in rows]
         return type(self)(self.indices[rows], identities, self.logits[rows])
+
+    def identified(self, items: Sequence[Item]) -> prepare.Identified:
+        return prepare.with_subjects(items, self.indices, self.identities)
 
 
 def answers(
@@ -46,12 +49,11 @@ def answers(
     return Answers(np.array(indices), identities, torch.cat(logits))
 
 
-def subject_numbers(subjects: Sequence[str | None], identities: Sequence[bytes]) -> np.ndarray:
+def subject_numbers(pairs: prepare.Identified) -> np.ndarray:
     """Equal for the images of one subject. An image without one is a subject of its own."""
     numbers: dict[str | bytes, int] = {}
-    pairs = zip(subjects, identities, strict=True)
     return np.array(
-        [numbers.setdefault(subject or image, len(numbers)) for subject, image in pairs]
+        [numbers.setdefault(subject or image, len(numbers)) for image, subject in pairs]
     )
 
 

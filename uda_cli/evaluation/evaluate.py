@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from uda_cli.data.classes import labelled_items
-from uda_cli.data.pool import Item, list_pool
+from uda_cli.data.pool import list_pool
+from uda_cli.data.prepare import Identified
 from uda_cli.errors import InputError, listed
-from uda_cli.evaluation.answers import Answers, answers, subject_numbers
+from uda_cli.evaluation.answers import answers, subject_numbers
 from uda_cli.evaluation.assessment import Graded, assess, difference
 from uda_cli.evaluation.metrics import score
 from uda_cli.runs.opened import OpenedRun
@@ -35,9 +36,9 @@ def evaluate(
             "or use `uda predict`."
         )
     every = answers(predictor, items, data)
-    used = run.seen.was_told(items, every)
+    used = run.seen.was_told(every.identified(items))
     if against:
-        used |= against.seen.was_told(items, every)
+        used |= against.seen.was_told(every.identified(items))
     if used.all():
         raise InputError(
             f"Every image of {pool.name} was used as a target label, or shows the same subject as "
@@ -46,7 +47,7 @@ def evaluate(
     found = every.only(~used)
     rule = predictor.rule_on_cpu()
     chances = rule.probabilities(found.logits)
-    subjects = subject_numbers([items[i].subject_key for i in found.indices], found.identities)
+    subjects = subject_numbers(scored := found.identified(items))
     true = np.array(labels)[found.indices]
     graded = Graded(true, rule.decide(found.logits).numpy(), chances.double().numpy(), subjects)
     rules: list[Favour] = ["accuracy", "mae"] if task.ordinal else []
@@ -58,7 +59,7 @@ def evaluate(
         },
         "told": [asdict(each) for each in predictor.told],
         "left_out": len(pool.items) - len(true),
-        "overlap": _overlap(run.seen, items, found) | {"used_as_labels": int(used.sum())},
+        "overlap": _overlap(run.seen, scored) | {"used_as_labels": int(used.sum())},
     }
     if against:
         theirs, other = answers(against.predictor, items, data), against.predictor.rule_on_cpu()
@@ -68,7 +69,7 @@ def evaluate(
             "run": against.folder.path.resolve().name,
             "favour": other.task.favour,
             "told": [asdict(each) for each in against.predictor.told],
-            "overlap": _overlap(against.seen, items, found),
+            "overlap": _overlap(against.seen, scored),
             "difference": difference(graded, decisions, task),
         }
     return scores
@@ -85,14 +86,13 @@ def _check_comparable(run: OpenedRun, other: OpenedRun) -> None:
             )
 
 
-def _overlap(seen: Seen, items: Sequence[Item], found: Answers) -> dict[str, int]:
-    trained = np.array([identity in seen.labelled_images for identity in found.identities])
-    keys = (items[index].subject_key for index in found.indices)
+def _overlap(seen: Seen, found: Identified) -> dict[str, int]:
+    trained = np.array([image in seen.labelled_images for image, _ in found])
     known = np.array(
-        [key is not None and subject_hash(key) in seen.labelled_subjects for key in keys]
+        [key is not None and subject_hash(key) in seen.labelled_subjects for _, key in found]
     )
     return {
         "trained_on": int(trained.sum()),
         "same_subject": int((known & ~trained).sum()),
-        "adapted_on": sum(identity in seen.adapted_images for identity in found.identities),
+        "adapted_on": sum(image in seen.adapted_images for image, _ in found),
     }

@@ -11,10 +11,10 @@ import torch
 from uda_cli.data import prepare
 from uda_cli.data.pool import Item
 from uda_cli.data.prepare import Prepared, Problem
+from uda_cli.hardware import exact_inference, images_per_batch
 from uda_cli.model.predictor import Predictor
 from uda_cli.progress import tracked
 from uda_cli.settings import ImageSettings, InputSettings
-from uda_cli.training.hardware import exact_inference, images_per_batch
 
 
 @dataclass(frozen=True, slots=True)

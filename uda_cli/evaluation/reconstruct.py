@@ -11,9 +11,9 @@ from uda_cli import console
 from uda_cli.data.augment import centre
 from uda_cli.data.batch import Images
 from uda_cli.data.pool import list_pool
+from uda_cli.data.sheet import draw_sheet
 from uda_cli.errors import InputError
 from uda_cli.evaluation.inference import readable
-from uda_cli.evaluation.sheet import draw_sheet
 from uda_cli.files import check_output, write_whole
 from uda_cli.model.method import Grid
 from uda_cli.model.predictor import Predictor

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from uda_cli.errors import listed
+
 NAMES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
@@ -51,3 +55,15 @@ def caveats(scores: dict[str, Any]) -> tuple[list[str], list[str]]:
     seen = other.get("trained_on", 0) + other.get("same_subject", 0)
     unfair = f"{seen:,} {of_all}, or their subjects, were trained on by the other run, to its gain."
     return counted(warnings) + [unfair] * bool(seen), counted(notes)
+
+
+def vanished_classes(source: list[int], predicted: list[int], classes: list[str]) -> str | None:
+    """A warning for classes that a target like the source would show, and this all but lacks."""
+    expected = np.array(source) / sum(source) * sum(predicted)
+    gone = np.array(classes)[(expected >= 5) & (np.array(predicted) <= expected / 50)].tolist()
+    if not gone:
+        return None
+    return (
+        f"Hardly any of {sum(predicted):,} target images is predicted as {listed(gone)}. That may "
+        "be truly absent there, or the model may take it for another class. Check with labels."
+    )

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from uda_cli.errors import InputError
+from uda_cli import console
+from uda_cli.errors import InputError, brief
 from uda_cli.model.backbone import Backbone, BackboneRequest
 from uda_cli.registry import BACKBONES, backbone_plugin_name
 from uda_cli.settings import BackboneSettings, ImageSettings
@@ -32,6 +33,11 @@ class Encoder(nn.Module):
     def __init__(self, backbone: Backbone, settings: BackboneSettings, image: MapShape) -> None:
         super().__init__()
         self.backbone, self.settings, self.image = backbone, settings, image
+        if not {*nn.ModuleList(backbone.blocks).parameters()} <= {*backbone.parameters()}:
+            raise InputError(
+                f"{settings.name} has blocks that are not its submodules, so they would neither "
+                "train nor be saved. Its author must keep them in an nn.ModuleList."
+            )
         self.frozen_blocks = _count_frozen(settings, len(backbone.blocks))
         if self.frozen_blocks:
             backbone.requires_grad_(False)
@@ -52,7 +58,14 @@ class Encoder(nn.Module):
 
     def compile_for_training(self) -> None:
         """Evaluation has other shapes, and is too brief to repay compiling for each."""
-        self._run_in_training = torch.compile(Encoder._run, dynamic=False)
+        try:
+            torch.compile(torch.sin)(torch.zeros(2, device=next(self.parameters()).device))
+        except RuntimeError as error:
+            console.warn(
+                f"torch cannot compile here ({brief(error, 160)}). Training goes on without."
+            )
+        else:
+            self._run_in_training = torch.compile(Encoder._run, dynamic=False)
 
     def prefix(self, pixels: Tensor) -> Tensor:
         """The frozen part: from pixels in [0, 1] to the inputs that `forward` takes."""

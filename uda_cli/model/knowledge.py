@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from uda_cli.model.precision import full_precision
+from uda_cli.precision import full_precision
 
 _ABSENT = 1e-9  # Stands for a share of 0, whose logarithm would be infinite.
+_ROUNDS = 200
 
 
 class Knowledge(nn.Module):
@@ -31,10 +32,10 @@ class Knowledge(nn.Module):
 
 
 @full_precision
-def bias_for_mix(logits: Tensor, mix: Tensor, rounds: int = 200) -> Tensor:
+def bias_for_mix(logits: Tensor, mix: Tensor) -> Tensor:
     """The bias that makes the mean of the probabilities equal `mix` (Sinkhorn's iteration)."""
     goal = (len(logits) * mix.clamp(min=_ABSENT)).log()
     bias = torch.zeros_like(goal)
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         bias = bias + goal - (logits + bias).log_softmax(1).logsumexp(0)
     return bias

@@ -9,14 +9,14 @@ from uda_cli.data.augment import centre
 from uda_cli.errors import InputError
 from uda_cli.model.encoder import Encoder
 from uda_cli.model.rule import Rule
-from uda_cli.runs.told import Told
 from uda_cli.settings import ImageSettings, TaskSettings
+from uda_cli.told import Told
 
 # A head is saved as a list of these layers, so that a run predicts without its method's plugin.
 _HEAD_LAYERS: dict[type[nn.Module], tuple[str, ...]] = {
     nn.Linear: ("in_features", "out_features"),
-    nn.BatchNorm1d: ("num_features", "eps"),
-    nn.LayerNorm: ("normalized_shape", "eps"),
+    nn.BatchNorm1d: ("num_features", "eps", "affine"),
+    nn.LayerNorm: ("normalized_shape", "eps", "elementwise_affine"),
     nn.Dropout: ("p",),
     nn.ReLU: (),
     nn.GELU: ("approximate",),
@@ -66,7 +66,7 @@ def describe_head(head: nn.Module) -> list[dict[str, Any]]:
     return [
         {"layer": type(layer).__name__}
         | {name: getattr(layer, name) for name in _HEAD_LAYERS[type(layer)]}
-        | ({"bias": layer.bias is not None} if isinstance(layer, nn.Linear) else {})
+        | ({"bias": layer.bias is not None} if isinstance(layer, nn.Linear | nn.LayerNorm) else {})
         for layer in layers
     ]
 
@@ -82,4 +82,5 @@ def build_head(description: list[dict[str, Any]]) -> nn.Module:
 
 
 def _layers(head: nn.Module) -> list[nn.Module]:
-    return [layer for layer in head.modules() if type(layer) is not nn.Sequential]
+    every = head.named_modules(remove_duplicate=False)  # One ReLU may serve in several places.
+    return [layer for _, layer in every if type(layer) is not nn.Sequential]

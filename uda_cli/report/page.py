@@ -14,11 +14,11 @@ from uda_cli.data.prepare import digest
 from uda_cli.data.spec import parse_spec
 from uda_cli.errors import InputError
 from uda_cli.evaluation import wording
+from uda_cli.evaluation.wording import vanished_classes
 from uda_cli.files import write_whole
 from uda_cli.runs.folder import RunFolder
-from uda_cli.runs.told import describe_told, told_from
 from uda_cli.settings import InputSettings
-from uda_cli.training.guard import vanished_classes
+from uda_cli.told import describe_told, told_from
 
 
 def publish(run: RunFolder, record: Mapping[str, Any]) -> None:

@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
+from uda_cli.hardware import choose_hardware
 from uda_cli.runs.folder import RunFolder
 from uda_cli.runs.seen import Seen
 from uda_cli.runs.weights import load_predictor
-from uda_cli.training.hardware import choose_hardware
 
 
 class OpenedRun:

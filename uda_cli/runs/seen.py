@@ -9,8 +9,7 @@ import torch
 
 from uda_cli import console
 from uda_cli.data.pool import Item
-from uda_cli.data.prepare import HASH_BYTES, digest, identify, in_parallel
-from uda_cli.evaluation.answers import Answers
+from uda_cli.data.prepare import HASH_BYTES, Identified, digest, identify, in_parallel
 from uda_cli.runs.folder import RunFolder, reading
 from uda_cli.runs.tensors import load_tensors, save_tensors
 
@@ -34,10 +33,10 @@ class Seen:
     trained_on_told: set[bytes] = field(default_factory=set)
     """The part of `told_images` that dates from training, and not from a calibration."""
 
-    def was_told(self, items: Sequence[Item], found: Answers) -> np.ndarray:
+    def was_told(self, found: Identified) -> np.ndarray:
         """A mask of the images that served as target labels, or share a subject with one."""
-        keys = [items[index].subject_key for index in found.indices]
-        told = [identity in self.told_images for identity in found.identities]
+        keys = [key for _, key in found]
+        told = [image in self.told_images for image, _ in found]
         subjects = self.told_subjects | subject_hashes(np.array(keys, object)[told])
         return np.array(told) | [key is not None and subject_hash(key) in subjects for key in keys]
 
@@ -56,15 +55,6 @@ class Seen:
                 name: value.numpy().reshape(-1, HASH_BYTES) for name, value in tensors.items()
             }
             return cls(**{name: set(map(bytes, table)) for name, table in tables.items()})
-
-
-Identified = list[tuple[bytes, str | None]]
-"""Pairs of an image's hash and its subject."""
-
-
-def with_subjects(items: Sequence[Item], indices: Iterable[int], images: list[bytes]) -> Identified:
-    """`images` has the hashes of the items at `indices`."""
-    return list(zip(images, (items[index].subject_key for index in indices), strict=True))
 
 
 def identified(items: Sequence[Item]) -> Identified:

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from uda_cli.errors import InputError
+from uda_cli.hardware import exact_inference
 from uda_cli.model.encoder import build_encoder
 from uda_cli.model.knowledge import Knowledge
 from uda_cli.model.method import Method, build_method
@@ -14,9 +15,8 @@ from uda_cli.model.rule import Rule
 from uda_cli.registry import METHODS
 from uda_cli.runs.folder import RunFolder, reading
 from uda_cli.runs.tensors import load_tensors, save_tensors
-from uda_cli.runs.told import Told, told_from
 from uda_cli.settings import ImageSettings, TaskSettings
-from uda_cli.training.hardware import exact_inference
+from uda_cli.told import Told, told_from
 from uda_cli.validation import validate_backbone, validate_table
 
 
@@ -51,7 +51,7 @@ def load_predictor(run: RunFolder) -> Predictor:
     with reading(run.model):
         task, images = TaskSettings(**card["task"]), ImageSettings(**card["images"])
         backbone = validate_backbone(card["backbone"])
-        encoder = build_encoder(backbone, images, len(task.views) or 1, load_weights=False)
+        encoder = build_encoder(backbone, images, task.view_count, load_weights=False)
         told = told_from(card.get("told", []))
         predictor = Predictor(encoder, build_head(card["head"]), task, images, told)
         predictor.cuts = tensors["cuts"]

@@ -9,10 +9,10 @@ from torch import Tensor
 from uda_cli.calibration.fit import fit_to_mix, fit_unaided
 from uda_cli.data.feed import Domain
 from uda_cli.evaluation.metrics import score
+from uda_cli.hardware import exact_inference
 from uda_cli.model.predictor import Predictor
 from uda_cli.settings import Settings
 from uda_cli.training.guard import Verdict, skill
-from uda_cli.training.hardware import exact_inference
 from uda_cli.training.inputs import Inputs
 from uda_cli.training.loop import check_weights
 from uda_cli.training.trainer import Trainer

@@ -1,5 +1,6 @@
 """Replays a whole step as one CUDA graph, which spares the host a launch for every kernel."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -22,7 +23,8 @@ class Graph:
     @contextmanager
     def warming_up(self) -> Iterator[None]:
         self._stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(self._stream):
+        with torch.cuda.stream(self._stream), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*capturable=True")  # The capture is yet to come.
             yield
         torch.cuda.current_stream().wait_stream(self._stream)
 
@@ -34,24 +36,28 @@ class Graph:
     def replay(self) -> None:
         self._graph.replay()
 
+    def reset(self) -> None:
+        torch.cuda.synchronize()
+        self._graph.reset()
+
 
 class Replayed:
     """Stands in for `work`, which must depend on nothing but tensors that change in place."""
 
     def __init__(self, work: Callable[[Draw], Losses]) -> None:
-        self._work, self._graph, self._calls = work, Graph(), 0
+        self._work, self.graph, self._calls = work, Graph(), 0
         self._inputs: Draw = {}
         self._outputs: Losses = {}
 
     def __call__(self, drawn: Draw) -> Losses:
         self._calls += 1
         if self._calls <= EAGER_STEPS:
-            with self._graph.warming_up():
+            with self.graph.warming_up():
                 return self._work(drawn)
         if not self._inputs:
             self._inputs = {name: value.clone() for name, value in drawn.items()}
-            self._outputs = self._graph.capture(partial(self._work, self._inputs))
+            self._outputs = self.graph.capture(partial(self._work, self._inputs))
         for name, value in drawn.items():
             self._inputs[name].copy_(value)
-        self._graph.replay()
+        self.graph.replay()
         return {name: loss.clone() for name, loss in self._outputs.items()}

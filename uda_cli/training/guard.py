@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from uda_cli.errors import listed
 from uda_cli.evaluation.metrics import score
 from uda_cli.settings import TaskSettings
 
@@ -59,15 +58,3 @@ def skill(true: np.ndarray, predicted: np.ndarray, task: TaskSettings) -> float:
         return float(scores["qwk"] or 0)
     chance = 1 / max(2, len(np.unique(true)))
     return float(scores["balanced_accuracy"] - chance) / (1 - chance)
-
-
-def vanished_classes(source: list[int], predicted: list[int], classes: list[str]) -> str | None:
-    """A warning for classes that a target like the source would show, and this all but lacks."""
-    expected = np.array(source) / sum(source) * sum(predicted)
-    gone = np.array(classes)[(expected >= 5) & (np.array(predicted) <= expected / 50)].tolist()
-    if not gone:
-        return None
-    return (
-        f"Hardly any of {sum(predicted):,} target images is predicted as {listed(gone)}. That may "
-        "be truly absent there, or the model may take it for another class. Check with labels."
-    )

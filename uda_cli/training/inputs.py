@@ -6,19 +6,19 @@ import numpy as np
 import torch
 
 from uda_cli import console
-from uda_cli.calibration.mix import implies_mix, shares_of
 from uda_cli.data import prepare
 from uda_cli.data.feed import Domain, Labelled
 from uda_cli.data.split import held_out
 from uda_cli.data.store import Store, store_images
 from uda_cli.errors import InputError
+from uda_cli.hardware import Hardware
+from uda_cli.mix import implies_mix, shares_of
 from uda_cli.model.encoder import Encoder
+from uda_cli.model.frozen import frozen_outputs
 from uda_cli.model.knowledge import Knowledge
 from uda_cli.registry import METHODS
-from uda_cli.runs.seen import Seen, subject_hashes, told_hashes, with_subjects
-from uda_cli.runs.told import Told
-from uda_cli.training.frozen import frozen_outputs
-from uda_cli.training.hardware import Hardware
+from uda_cli.runs.seen import Seen, subject_hashes, told_hashes
+from uda_cli.told import Told
 from uda_cli.training.plan import Plan
 
 _LABELLED_SHARE = 0.25
@@ -76,7 +76,7 @@ def load_inputs(plan: Plan, encoder: Encoder, hardware: Hardware) -> Inputs:
 
     told_images, told_subjects = told_hashes(
         *(
-            with_subjects(
+            prepare.with_subjects(
                 items, np.flatnonzero(places >= 0), identities("target", places[places >= 0])
             )
             for items, places in ((plan.labelled_target, given), (plan.target, own))

@@ -1,33 +1,30 @@
 """One training run from its plan to its finished folder, in one process or in several."""
 
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 
 import torch
 
-from uda_cli import console
+from uda_cli import console, distributed
 from uda_cli.choices import Choices, dotted
-from uda_cli.data.feed import Feed
-from uda_cli.data.preload import PreloadedFeed
 from uda_cli.errors import InputError, Interrupted
-from uda_cli.model import distributed
+from uda_cli.hardware import choose_hardware
 from uda_cli.model.encoder import build_encoder
 from uda_cli.model.method import build_method
 from uda_cli.model.predictor import describe_head
 from uda_cli.registry import METHODS
 from uda_cli.report.page import publish
-from uda_cli.report.record import training_record
-from uda_cli.runs import checkpoint, weights
+from uda_cli.runs import weights
 from uda_cli.runs.folder import RunFolder
-from uda_cli.training import summary
+from uda_cli.training import checkpoint, summary
 from uda_cli.training.finish import finish
-from uda_cli.training.hardware import choose_hardware
 from uda_cli.training.inputs import Inputs, load_inputs
 from uda_cli.training.logs import logs
-from uda_cli.training.loop import Stopped, run_steps
+from uda_cli.training.loop import run_steps
 from uda_cli.training.needs import check_encoder
 from uda_cli.training.plan import Plan, make_plan
+from uda_cli.training.record import training_record
 from uda_cli.training.trainer import Trainer
 
 
@@ -44,11 +41,10 @@ def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
             _start_alike(trainer, inputs, start)
             log = writing.enter_context(logs(run, settings, reasons, start))
             save = partial(checkpoint.save, run, trainer, inputs.fingerprints)
-            try:
-                run_steps(trainer, start, log, save)
-            except Stopped as stop:
-                again = f"uda train --resume --out {run.quoted}"
-                raise Interrupted(f"Stopped after step {stop}. Continue with: {again}") from None
+            done = run_steps(trainer, start, log, save)
+        if done < settings.train.steps:
+            again = f"uda train --resume --out {run.quoted}"
+            raise Interrupted(f"Stopped after step {done}. Continue with: {again}")
         finished = finish(trainer, inputs, settings)
         seconds = time.monotonic() - started
         record = training_record(settings, reasons, inputs, trainer, finished, seconds)
@@ -63,7 +59,7 @@ def run_job(plan: Plan, run: RunFolder, *, resume: bool) -> None:
 
 def follow() -> None:
     """Take the first process's steps with it. No run folder is read or written."""
-    with console.silenced(), distributed.joined(), suppress(Stopped):
+    with console.silenced(), distributed.joined():
         if choices := distributed.from_leader(Choices()):
             trainer, inputs = set_up(make_plan(choices))
             run_steps(trainer, _start_alike(trainer, inputs, 0), lambda _: None, lambda _: None)
@@ -75,7 +71,7 @@ def dismiss_followers() -> None:
 
 
 def set_up(plan: Plan) -> tuple[Trainer, Inputs]:
-    settings, views = plan.settings, len(plan.source[0].images)
+    settings, views = plan.settings, plan.settings.task.view_count
     hardware = choose_hardware(settings.train.device, settings.train.precision, settings.train.fast)
     torch.manual_seed(settings.train.seed)
     encoder = build_encoder(settings.backbone, settings.images, views, load_weights=True)
@@ -87,12 +83,8 @@ def set_up(plan: Plan) -> tuple[Trainer, Inputs]:
     torch.manual_seed(settings.train.seed)  # Whatever loading the backbone drew, start alike.
     method = build_method(settings.method, settings.task, encoder, inputs.knowledge)
     describe_head(method.head)  # Refuse a head that could not be saved, before training it.
-    adapts = METHODS.get(settings.method.name).needs.target and method.adapts
-    target = inputs.target if adapts else None
-    feed = (PreloadedFeed if settings.train.preloads else Feed)(
-        inputs.source, inputs.labels, target, settings, hardware.device, inputs.target_labels
-    )
-    return Trainer(method, feed, settings.train, hardware), inputs
+    source, target = (inputs.source, inputs.labels), (inputs.target, inputs.target_labels)
+    return Trainer.feeding(method, source, target, settings, hardware), inputs
 
 
 def _start_alike(trainer: Trainer, inputs: Inputs, start: int) -> int:

@@ -8,22 +8,19 @@ from contextlib import contextmanager
 
 import torch
 
+from uda_cli import distributed, launch
 from uda_cli.errors import TrainingError
-from uda_cli.model import distributed
 from uda_cli.model.method import Losses
 from uda_cli.progress import Progress
 from uda_cli.training.logs import LogRow
 from uda_cli.training.trainer import Trainer
 
 
-class Stopped(Exception):
-    """A signal asked the run to stop, and a checkpoint has been saved."""
-
-
 def run_steps(
     trainer: Trainer, start: int, log: Callable[[LogRow], None], checkpoint: Callable[[int], None]
-) -> None:
-    train = trainer.train
+) -> int:
+    """Return the steps that are done, and saved. They are fewer than all if a signal came."""
+    train, done = trainer.train, start
     interval = max(1, min(25, train.steps // 100))
     window: list[Losses] = []
     saved = time.monotonic()
@@ -43,12 +40,14 @@ def run_steps(
                 log({"step": done, "stage": span.stage.name, **means})
                 progress.detail = "  ".join(f"{name} {mean:.3g}" for name, mean in means.items())
             progress.advance(len(trainer.feed.used) * train.batch_size)
-            if due and done < train.steps:
+            if due or done == train.steps:  # Finishing takes a while, and can be interrupted too.
                 check_weights(trainer)
                 checkpoint(done)
                 saved = time.monotonic()
-                if stopping:
-                    raise Stopped(done)
+            if stopping:
+                break
+    trainer.release()
+    return done
 
 
 def check_weights(trainer: Trainer) -> None:
@@ -86,7 +85,8 @@ def _stop_requests() -> Iterator[threading.Event]:
 
     def request_stop(*_: object) -> None:
         stop.set()
-        restore()
+        if launch.processes() == 1:  # torchrun passes on a signal that its workers may have had.
+            restore()
 
     previous = {number: signal.signal(number, request_stop) for number in numbers}
     try:

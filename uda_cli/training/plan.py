@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from statistics import median
 
 from uda_cli import console, defaults
-from uda_cli.calibration.mix import implies_mix, shares_of
 from uda_cli.choices import Choices, dotted
 from uda_cli.data.classes import classes_of, labelled_items
 from uda_cli.data.decode import dimensions
@@ -14,7 +13,8 @@ from uda_cli.data.pool import Item, Pool, list_pool
 from uda_cli.data.prepare import Problem, each_image
 from uda_cli.data.spec import parse_spec
 from uda_cli.errors import InputError, listed
-from uda_cli.plugins import Because, Defaults, Facts
+from uda_cli.mix import implies_mix, shares_of
+from uda_cli.plugins import Because, Defaults, Facts, without_reasons
 from uda_cli.presets import PRESETS
 from uda_cli.registry import BACKBONES, METHODS, backbone_plugin_name
 from uda_cli.settings import Settings, TaskSettings
@@ -51,7 +51,7 @@ def make_plan(choices: Choices, beside: Sequence[str] = ()) -> Plan:
     target = list_pool(chosen.target, labelled=False, views=source.views, for_training=True)
     from_datasets = _dataset_defaults(source, target, choices)
 
-    told = validate(from_datasets | choices)
+    told = validate(without_reasons(from_datasets | choices))
     check_classes(told)
     task = told.task.model_copy(update={"classes": classes_of(source, told.task)})
     items, labels = _labelled_source(source, task)
@@ -60,7 +60,7 @@ def make_plan(choices: Choices, beside: Sequence[str] = ()) -> Plan:
         shares_of(told.train.target_mix, task.classes, "--target-mix")
     side = _image_side(items)
 
-    from uda_cli.training.hardware import choose_hardware  # The first import of torch.
+    from uda_cli.hardware import choose_hardware  # The first import of torch.
 
     hardware = choose_hardware(told.train.device, told.train.precision, told.train.fast)
     needs = [METHODS.get(name).needs for name in (told.method.name, *beside)]
@@ -74,7 +74,7 @@ def make_plan(choices: Choices, beside: Sequence[str] = ()) -> Plan:
         "train.device": str(hardware.device),
         "train.precision": hardware.precision,
     }
-    known = validate(_values(from_datasets | settled))
+    known = validate(without_reasons(from_datasets | settled))
     facts = Facts(
         source_count=len(items),
         target_count=len(target.items),
@@ -95,8 +95,8 @@ def make_plan(choices: Choices, beside: Sequence[str] = ()) -> Plan:
         **method.defaults(facts),
         **settled,
     }
-    layered = _speed_defaults(validate(_values(layered))) | layered
-    settings = validate(_values(layered))
+    layered = _speed_defaults(validate(without_reasons(layered))) | layered
+    settings = validate(without_reasons(layered))
     check_inputs(settings)
     check_devices(settings)
     learns = method.needs.target or settings.task.favour == "qwk"
@@ -110,12 +110,6 @@ def make_plan(choices: Choices, beside: Sequence[str] = ()) -> Plan:
         target_labels,
         [f"{k} = {v.value}: {v.reason}" for k, v in layered.items() if isinstance(v, Because)],
     )
-
-
-def _values(choices: Defaults) -> Choices:
-    return {
-        key: value.value if isinstance(value, Because) else value for key, value in choices.items()
-    }
 
 
 def _labelled_target(told: Settings, task: TaskSettings, source: Pool) -> tuple[Pool, list[int]]:
@@ -149,7 +143,7 @@ def _core_defaults(facts: Facts) -> Defaults:
     }
 
 
-def _speed_defaults(settings: Settings) -> Defaults:
+def _speed_defaults(settings: Settings) -> Choices:
     train = settings.train
     if not (train.fast and train.device.startswith("cuda")):
         return {}

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from uda_cli import console, launch
-from uda_cli.calibration.mix import describe_mix
 from uda_cli.errors import listed
-from uda_cli.evaluation.wording import NAMES, headline
+from uda_cli.evaluation.wording import NAMES, headline, vanished_classes
+from uda_cli.mix import describe_mix
 from uda_cli.runs.folder import RunFolder
-from uda_cli.runs.told import describe_told
 from uda_cli.settings import Settings
+from uda_cli.told import describe_told
 from uda_cli.training.finish import Finished
-from uda_cli.training.guard import vanished_classes
 from uda_cli.training.inputs import Inputs
 
 

@@ -3,21 +3,23 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from uda_cli import distributed
 from uda_cli.data.batch import Batch
-from uda_cli.data.feed import Draw, Feed
-from uda_cli.model import distributed
+from uda_cli.data.feed import Domain, Draw, Feed, Labelled
+from uda_cli.data.preload import PreloadedFeed
+from uda_cli.hardware import Hardware
 from uda_cli.model.encoder import training_norms
 from uda_cli.model.method import Losses, Method, Round, Stage, Update
-from uda_cli.settings import TrainSettings
+from uda_cli.registry import METHODS
+from uda_cli.settings import Settings, TrainSettings
 from uda_cli.training.graphs import Replayed
-from uda_cli.training.hardware import Hardware
 from uda_cli.training.optimiser import build_optimiser, rate_factor, set_rates
 from uda_cli.training.timeline import Span, timeline
 
@@ -46,6 +48,23 @@ class Trainer:
         if train.compile:
             method.encoder.compile_for_training()
 
+    @classmethod
+    def feeding(
+        cls,
+        method: Method[Any],
+        source: tuple[Domain, np.ndarray],
+        target: tuple[Domain | None, Labelled | None],
+        settings: Settings,
+        hardware: Hardware,
+    ) -> Self:
+        """Each domain comes with its labels. A method that does not adapt gets no target."""
+        images, told = target
+        if not (METHODS.get(settings.method.name).needs.target and method.adapts):
+            images = None
+        kind = PreloadedFeed if settings.train.preloads else Feed
+        feed = kind(*source, images, settings, hardware.device, told)
+        return cls(method, feed, settings.train, hardware)
+
     def span_at(self, step: int) -> Span:
         return next(span for span in self.spans if step in span.steps)
 
@@ -63,6 +82,12 @@ class Trainer:
         if step + 1 == self.early_steps and self.early:
             torch._foreach_copy_(self.early, self.average)
         return losses
+
+    def release(self) -> None:
+        """Free a captured step. While one lives, NCCL's process group cannot end."""
+        if self._replayed:
+            self._replayed[1].graph.reset()
+        self._replayed = None
 
     @torch.no_grad()
     def finish(self, *, early: bool = False, for_source: bool = False, batches: int = 24) -> None:
@@ -132,6 +157,7 @@ class Trainer:
         if not self.train.graphs:
             return work
         if self._replayed is None or self._replayed[0] is not stage:
+            self.release()
             self._replayed = stage, Replayed(work)
         return self._replayed[1]
 
@@ -164,7 +190,7 @@ class Trainer:
         target, processes = self.feed.target.first(most), distributed.processes()
         # The shares must be equal, so the last repeats a few images, whose outputs are cut off.
         padded = np.resize(target.rows, -(-len(target) // processes) * processes)
-        own = replace(target, rows=distributed.own_share(padded))
+        own = replace(target, rows=padded[distributed.own_share(len(padded))])
         live = [weight.clone() for weight in self.weights]
         self.finish(batches=8)
         with self.hardware.autocast():

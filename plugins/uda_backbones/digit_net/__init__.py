@@ -1,19 +1,7 @@
-from typing import Self
+from pydantic import Field
 
-from pydantic import Field, model_validator
-
-from uda_cli.api import BackbonePlugin, BackboneSettings, Defaults, Facts
-
-
-class FromScratchSettings(BackboneSettings):
-    @model_validator(mode="after")
-    def _not_frozen(self) -> Self:
-        if self.has_frozen_part:
-            raise ValueError(
-                f"{self.name} starts from random weights, so there is nothing to freeze. "
-                "Train all of it, or choose a pretrained --backbone"
-            )
-        return self
+from uda_backbones.settings import FromScratchSettings
+from uda_cli.api import BackbonePlugin, Defaults, Facts
 
 
 class DigitNetSettings(FromScratchSettings):

@@ -1,4 +1,4 @@
-from uda_backbones.digit_net import FromScratchSettings
+from uda_backbones.settings import FromScratchSettings
 from uda_cli.api import BackbonePlugin
 
 PLUGIN = BackbonePlugin(

@@ -1,6 +1,6 @@
 from torch import Tensor, nn
 
-from uda_backbones.digit_net import FromScratchSettings
+from uda_backbones.settings import FromScratchSettings
 from uda_cli.nn import Backbone, BackboneRequest
 
 

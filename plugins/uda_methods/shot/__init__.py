@@ -1,11 +1,11 @@
 from pydantic import Field
 
 from uda_cli.api import MethodPlugin, Needs
-from uda_methods.settings import TwoStageSettings
+from uda_methods.settings import Rounds, TwoStageSettings
 
 
 class SHOTSettings(TwoStageSettings):
-    rounds: int = Field(4, ge=1, le=1000, description="Times that the target is labelled anew")
+    rounds: Rounds = 4
     weight: float = Field(0.3, ge=0, description="Of the loss on pseudo-labels")
 
 

@@ -11,11 +11,12 @@ from uda_cli.choices import Choices, table
 from uda_cli.data import classes as naming
 from uda_cli.data.pool import Item, list_pool
 from uda_cli.data.prepare import Prepared, prepare
+from uda_cli.data.sheet import draw_sheet
 from uda_cli.data.spec import check_outside
+from uda_cli.data.survey import survey
 from uda_cli.errors import InputError
-from uda_cli.evaluation.sheet import draw_sheet
-from uda_cli.evaluation.survey import survey
 from uda_cli.files import write_whole
+from uda_cli.plugins import without_reasons
 from uda_cli.presets import PRESETS
 from uda_cli.settings import ImageSettings, TaskSettings
 from uda_cli.validation import into_tables, validate_input, validate_table
@@ -29,7 +30,7 @@ def inspect_input(choices: Choices, sheet: Path | None) -> dict[str, Any]:
     if sheet:
         check_outside(sheet, data.spec)
     pool = list_pool(data, labelled=True)
-    offered = pool.agreed_defaults(choices)
+    offered = without_reasons(pool.agreed_defaults(choices))
 
     task = validate_table(TaskSettings, "task", table(offered | choices, "task"))
     preset = validate_table(ImageSettings, "images", table(offered | choices, "images")).preset

@@ -1,19 +1,21 @@
 """What changes when several processes share one batch. Each is the identity on one process."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, distributed
 
 from uda_cli import launch
+from uda_cli.errors import InputError
 
 T = TypeVar("T")
 
 _PATIENCE = timedelta(days=1)  # One machine may still be filling its cache.
+_joins = itertools.count()
 
 
 @contextmanager
@@ -22,12 +24,13 @@ def joined() -> Iterator[None]:
     if launch.processes() == 1:
         yield
         return
+    if next(_joins):
+        raise InputError("The other processes have ended. Start torchrun once for each run.")
     nccl = torch.cuda.is_available() and distributed.is_nccl_available()
     distributed.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", timeout=_PATIENCE)
-    try:
-        yield
-    finally:
-        distributed.destroy_process_group()
+    yield
+    # Not after an error: the others may be inside a collective, and NCCL would wait for them.
+    distributed.destroy_process_group()
 
 
 def processes() -> int:
@@ -39,9 +42,10 @@ def rank() -> int:
     return distributed.get_rank() if processes() > 1 else 0
 
 
-def own_share(rows: np.ndarray) -> np.ndarray:
-    size = len(rows) // processes()
-    return rows[rank() * size :][:size]
+def own_share(count: int) -> slice:
+    """Of `count` rows, which the processes divide equally."""
+    size = count // processes()
+    return slice(rank() * size, (rank() + 1) * size)
 
 
 def from_leader(value: T) -> T:

@@ -10,10 +10,10 @@ from uda_cli.data import prepare
 from uda_cli.data.augment import centre
 from uda_cli.data.outputs import OutputCache, Outputs
 from uda_cli.data.store import Store
+from uda_cli.hardware import Hardware, exact_inference, images_per_batch
 from uda_cli.model.encoder import Encoder
 from uda_cli.progress import Progress
 from uda_cli.settings import ImageSettings
-from uda_cli.training.hardware import Hardware, exact_inference, images_per_batch
 
 
 def frozen_outputs(
@@ -41,7 +41,7 @@ def frozen_outputs(
 def output_cache(
     encoder: Encoder, images: ImageSettings, hardware: Hardware, shape: tuple[int, ...]
 ) -> OutputCache:
-    """Its key leaves out all that trains, so a finished model finds what its training stored."""
+    """Its key leaves out all that trains, so a model finds what its float32 training stored."""
     backbone = encoder.settings.model_dump(exclude=set(encoder.settings.training_only))
     recipe = (prepare.VERSION, images.model_dump(exclude={"preset"}), backbone, shape)
     weights = (weight.cpu().numpy().tobytes() for weight in encoder.frozen_state())

@@ -17,7 +17,11 @@ def full_precision(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
-        kind = next(arg.device.type for arg in args if isinstance(arg, Tensor))
+        kind = next((arg.device.type for arg in args if isinstance(arg, Tensor)), None)
+        if kind is None:
+            raise TypeError(
+                f"@full_precision needs {function.__name__} to take a tensor by position"
+            )
         can_cast = torch.amp.is_autocast_available(kind)
         raised: Any = [
             arg.float()
