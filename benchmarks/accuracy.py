@@ -118,12 +118,6 @@ def show(every: list[Job], rows: list[Row]) -> None:
         print(runner.table(MEASURES[key], cells))
         if any(model == "supervised" for model, _ in cells):
             _show_gap_closed(cells)
-    seconds = runner.values_of(every, rows, itemgetter("seconds"))
-    slowest = {
-        model: max(max(v.values()) for k, v in seconds.items() if k[0] == model)
-        for model, _ in seconds
-    }
-    print("Slowest run, s:", ", ".join(f"{model} {value:.0f}" for model, value in slowest.items()))
     fell = [
         f"{j.task}, {j.model}, seed {j.seed}"
         for j in every

@@ -69,7 +69,7 @@ def measure(bench: Bench, job: Job) -> runner.Row:
     runner.uda("compare", *bench.words(job.train), *flags, "--out", out)
     with (out / "results.csv").open(encoding="utf-8", newline="") as file:
         *_, row = csv.DictReader(file)
-    scores = {key: float(row[key]) for key in ("accuracy", "qwk", "seconds") if key in row}
+    scores = {key: float(row[key]) for key in ("accuracy", "qwk") if key in row}
     return scores | {"collapsed": row["collapsed"] == "True"}
 
 

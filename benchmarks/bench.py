@@ -29,7 +29,6 @@ class Bench:
         return {key: scores[key] for key in ("accuracy", "qwk", "mae")} | {
             "best_accuracy": scores["when_favoured"].get("accuracy"),
             "collapsed": bool(record["guard"] and record["guard"]["collapsed"]),
-            "seconds": record["seconds"],
         }
 
     def run(self, job: Job) -> Path:

@@ -1,6 +1,8 @@
 """Time and peak memory of each command, on small and large inputs. Linux only.
 
-Usage: python benchmarks/commands.py
+Usage: python benchmarks/commands.py [DATA]
+
+With DATA, as tasks.py describes it, whole runs of the default from an empty cache are timed too.
 
 Each is a process of its own, so its time includes starting Python. Memory is the peak of its own
 (anonymous) pages. Mapped pages of the cache are left out: the system reclaims them at will.
@@ -17,10 +19,10 @@ from pathlib import Path
 
 import numpy as np
 import runner
+import tasks
 from PIL import Image
 
 RESULTS = "commands"
-COUNTS = (100, 10_000, 100_000)
 SIDE = 64
 TRAIN = "train --source images --target images --steps 20 --method dlarec --backbone digit-net"
 TRAIN += " --image-size 32 --set backbone.width=8"
@@ -38,8 +40,17 @@ COMMANDS = {
     "inspect": "inspect images --json",
     "list-plugins": "list-plugins",
 }
-# These answer alike however large the data is, or do the work of another.
-SMALL_ONLY = ("predict one image", "export-onnx", "list-plugins", "train again, no figures")
+# The rest answer alike however large the data is, or do the work of another.
+AT_SIZE = {
+    100: list(COMMANDS),
+    10_000: [*list(COMMANDS)[:2], "eval, with its report", "predict", "export-recon", "inspect"],
+    100_000: ["train, 20 steps, empty cache", "predict"],
+}
+WHOLE_RUNS = {
+    "SVHN to MNIST": tasks.DIGITS["SVHN to MNIST"],
+    "Office-31, A to W": tasks.OFFICE["A to W"],
+    "ODIR to DeepDRiD": tasks.ORDINAL["ODIR to DeepDRiD"],
+}
 
 
 def write_images(folder: Path, count: int) -> None:
@@ -50,10 +61,10 @@ def write_images(folder: Path, count: int) -> None:
         Image.fromarray(random.integers(256, size=(SIDE, SIDE, 3), dtype=np.uint8)).save(path)
 
 
-def measure(arguments: str, folder: Path) -> dict[str, float]:
+def measure(arguments: list[str], folder: Path) -> dict[str, float]:
     started, peak = time.monotonic(), 0
     with subprocess.Popen(
-        [sys.executable, "-m", "uda_cli", *arguments.split()],
+        [sys.executable, "-m", "uda_cli", *arguments],
         cwd=folder,
         env=os.environ | {"UDA_CACHE_DIR": str(folder / "cache")},
         stdout=subprocess.DEVNULL,
@@ -68,23 +79,29 @@ def measure(arguments: str, folder: Path) -> dict[str, float]:
     return {"seconds": round(time.monotonic() - started, 1), "peak_mb": round(peak / 1024)}
 
 
-def cell(command: str, count: int) -> str:
-    rows = runner.rows_with(RESULTS, {"command": command, "images": count})
+def cell(**key: object) -> str:
+    rows = runner.rows_with(RESULTS, key)
     return "".join(f"{row['seconds']} s, {row['peak_mb']} MB" for row in rows)
 
 
 if __name__ == "__main__":
-    for count in COUNTS:
+    for count in AT_SIZE:
         if not runner.rows_with(RESULTS, {"images": count}):
             with tempfile.TemporaryDirectory() as scratch:
                 write_images(Path(scratch, "images"), count)
                 write_images(Path(scratch, "one"), 1)
                 rows = [
-                    {"command": name, "images": count, **measure(arguments, Path(scratch))}
+                    {"command": name, "images": count, **measure(arguments.split(), Path(scratch))}
                     for name, arguments in COMMANDS.items()
-                    if count == COUNTS[0] or name not in SMALL_ONLY
+                    if name in AT_SIZE[count]
                 ]
             for row in rows:
                 runner.append(RESULTS, row)
-    lines = ([name, *(cell(name, count) for count in COUNTS)] for name in COMMANDS)
-    print(runner.markdown(["Images", *(f"{count:,}" for count in COUNTS)], lines))
+    lines = ([name, *(cell(command=name, images=count) for count in AT_SIZE)] for name in COMMANDS)
+    print(runner.markdown(["Images", *(f"{count:,}" for count in AT_SIZE)], lines))
+    for name, task in WHOLE_RUNS.items() if sys.argv[1:] else ():
+        if not runner.rows_with(RESULTS, {"task": name}):
+            with tempfile.TemporaryDirectory() as scratch:
+                words = runner.arguments(f"train {task}", Path(sys.argv[1]).absolute(), Path())
+                runner.append(RESULTS, {"task": name} | measure(words, Path(scratch)))
+        print(f"{name}: {cell(task=name)}")

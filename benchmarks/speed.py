@@ -37,7 +37,7 @@ class Case:
 
 CASES = {
     "Office-31": Case("office", ("resnet50", "resnet50"), 32, (2, 200)),
-    "4288 x 2848 photographs": Case("photographs", ("resnet18", "resnet50"), 32, (4, 40)),
+    "4288 x 2848 photographs": Case("photographs", ("resnet18", "resnet50"), 32, (3, 40)),
     "digits": Case("digits", ("lenet", "lenet"), 128, (100, 2000)),
 }
 
@@ -115,7 +115,7 @@ if __name__ == "__main__":
     parser.add_argument("peer", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--case", action="append", choices=CASES)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=2)
     asked = parser.parse_args()
     hardware = choose_hardware("cuda" if torch.cuda.is_available() else "cpu", "auto", fast=True)
     on_gpu = hardware.device.type == "cuda"

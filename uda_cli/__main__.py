@@ -1,3 +1,3 @@
-from uda_cli.cli import main
+from uda_cli.cli import run
 
-main()
+run()

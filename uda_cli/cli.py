@@ -1,5 +1,7 @@
 """The `uda` command, and the exit status of each kind of failure."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -72,6 +74,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
             "trade time for memory with --set backbone.checkpointing=true.",
             1,
         )
+
+
+def run() -> None:
+    """`main` as a process. Searching torch's objects for garbage is a quarter of a short one."""
+    gc.set_threshold(2000, 50, 100)
+    atexit.register(gc.freeze)
+    main()
 
 
 def _fail(message: str, status: int) -> None:

@@ -1,10 +1,12 @@
 """The device, and the precision that suits it."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
@@ -16,7 +18,7 @@ from uda_cli.settings import ImageSettings
 
 N = TypeVar("N", bound=nn.Module)
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def choose_hardware(
         torch.cuda.set_device(_card(chosen, len(cards)))
         torch.backends.cudnn.benchmark = fast
     elif chosen.type == "cpu":
-        _keep_freed_memory()
+        _spare_page_faults()
     if precision == "auto":
         older = "float16" if fast and chosen.type == "cuda" else "float32"
         precision = "bfloat16" if _has_bfloat16(chosen) else older
@@ -85,9 +87,15 @@ def _has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(cpu.get("avx512_bf16") or cpu.get("amx_bf16"))
 
 
-def _keep_freed_memory() -> None:
-    """glibc returns large tensors to the system at once, and every step faults them back in."""
+def _spare_page_faults() -> None:
+    """glibc returns freed tensors to the system, and every step faults them back in page by page.
+
+    So it keeps those under 32 MB, and larger ones get huge pages. Keeping those too would fragment
+    the heap, by a third of a ResNet-50 step's memory.
+    """
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch reads it for its first tensor.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_MMAP_THRESHOLD, 2**25)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,7 +17,6 @@ from uda_cli.data import fundus
 from uda_cli.data.decode import Content, Unreadable, decode, read
 from uda_cli.data.ink import light_on_dark
 from uda_cli.data.pool import Item
-from uda_cli.data.records import Packed
 from uda_cli.errors import InputError
 from uda_cli.settings import ImageSettings
 
@@ -27,6 +27,7 @@ VERSION = 1
 
 HASH_BYTES = 16
 _MOST_LISTED = 200
+_BRIEF_SECONDS, _SLOW_STREAK = 0.0005, 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,10 +102,23 @@ def each_image(item: Item, work: Callable[[Content], T]) -> list[T] | Problem:
 
 
 def in_parallel(work: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
-    """Map over items on all cores, in order, keeping only a few results ahead of the reader."""
-    if all(isinstance(item.images[0], Packed) for item in items):
-        yield from map(work, items)  # Too little work outside Python for threads to pay.
-        return
+    """Map over items in order: on all cores, from the point where they prove slow enough.
+
+    For tiny images, threads would only fight over the interpreter.
+    """
+    slow = 0
+    for done, item in enumerate(items, 1):
+        started = time.perf_counter()
+        result = work(item)
+        slow = slow + 1 if time.perf_counter() - started > _BRIEF_SECONDS else max(0, slow - 1)
+        yield result
+        if slow == _SLOW_STREAK:
+            yield from _on_threads(work, items[done:])
+            return
+
+
+def _on_threads(work: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
+    """Only a few results are kept ahead of the reader."""
     workers, chunk = min(32, os.cpu_count() or 1), 16
     ahead: deque[Future[list[T]]] = deque()
     with ThreadPoolExecutor(workers) as threads:

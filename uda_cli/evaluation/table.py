@@ -3,7 +3,8 @@
 import codecs
 import csv
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from uda_cli.cells import escape_cell
@@ -22,7 +23,7 @@ def write_predictions(
     """Write UTF-8 CSV, and return the number of rows."""
     check_text_names(item.images[0] for item in items)
     count = 0
-    folder = path.parent.resolve()
+    image_cell = _image_cells(path)
     with replacing(path) as file:
         table = csv.writer(codecs.getwriter("utf-8")(file))
         header = ["image", "prediction", "confidence", *(f"p_{name}" for name in task.classes)]
@@ -30,7 +31,7 @@ def write_predictions(
         for prediction in predictions:
             item = items[prediction.index]
             chances = [f"{chance:.6f}" for chance in prediction.probabilities.tolist()]
-            image = _image_cell(item.images[0], folder, f"{path.stem}-images")
+            image = image_cell(item.images[0])
             name = escape_cell(task.classes[prediction.decision])
             subject = [escape_cell(item.subject or "")] if task.views else []
             table.writerow([image, name, chances[prediction.decision], *chances, *subject])
@@ -41,7 +42,7 @@ def write_predictions(
 def write_blank_labels(path: Path, items: Sequence[Item], task: TaskSettings) -> None:
     """A table to fill in. A multi-view subject has a row for each view, and needs one label."""
     check_text_names(image for item in items for image in item.images)
-    folder = path.parent.resolve()
+    image_cell = _image_cells(path)
     with replacing(path) as file:
         # The byte-order mark tells Excel that this is UTF-8, so that it saves the names unharmed.
         table = csv.writer(codecs.getwriter("utf-8-sig")(file))
@@ -53,18 +54,29 @@ def write_blank_labels(path: Path, items: Sequence[Item], task: TaskSettings) ->
                     if task.views
                     else []
                 )
-                table.writerow([_image_cell(image, folder, f"{path.stem}-images"), "", *rest])
+                table.writerow([image_cell(image), "", *rest])
 
 
-def _image_cell(image: ImageSource, folder: Path, unpacked: str) -> str:
-    """A path that opens from `folder`. A packed image has none until it is written there."""
-    if isinstance(image, Packed):
-        file = folder / unpacked / f"{image.name}-{digest(image.pixels).hex()[:6]}.png"
-        file.parent.mkdir(exist_ok=True)
-        unpack(image, file)
-    else:
-        file = image.parent.resolve() / image.name
-    same_drive = file.drive == folder.drive
-    text = Path(os.path.relpath(file, folder) if same_drive else file).as_posix()
-    # Unlike an apostrophe, ./ keeps a spreadsheet from running the name and still opens.
-    return text if escape_cell(text) == text == text.lstrip() else f"./{text}"
+def _image_cells(table: Path) -> Callable[[ImageSource], str]:
+    """Paths that open from the table's folder. A packed image has none until it is put there."""
+    home = table.parent.resolve()
+
+    @cache
+    def way_to(folder: Path) -> Path:
+        folder = folder.resolve()
+        return Path(os.path.relpath(folder, home)) if folder.drive == home.drive else folder
+
+    def cell(image: ImageSource) -> str:
+        if isinstance(image, Packed):
+            file = Path(
+                f"{table.stem}-images", f"{image.name}-{digest(image.pixels).hex()[:6]}.png"
+            )
+            (home / file.parent).mkdir(exist_ok=True)
+            unpack(image, home / file)
+        else:
+            file = way_to(image.parent) / image.name
+        text = file.as_posix()
+        # Unlike an apostrophe, ./ keeps a spreadsheet from running the name and still opens.
+        return text if escape_cell(text) == text == text.lstrip() else f"./{text}"
+
+    return cell
