@@ -5,7 +5,7 @@ from uda_methods.settings import AdaptationSettings
 
 
 class AFNSettings(AdaptationSettings):
-    weight: float = Field(0.05, ge=0, description="Of the pull towards longer feature vectors")
+    weight: float = Field(0.005, ge=0, description="Of the pull towards longer feature vectors")
     entropy: float = Field(0.1, ge=0, description="Weight of the target's entropy")
 
 
