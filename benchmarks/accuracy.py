@@ -48,7 +48,7 @@ LADDER_ABLATIONS = {
     }.items()
 } | {"no discrepancy": with_settings("dlarec", discrepancy="none")}
 SHORT_RESNET = (
-    "--backbone resnet50.tv_in1k --image-size 128 --set backbone.tune_blocks=4 --steps 200"
+    "--backbone resnet50.tv_in1k --image-size 128 --set backbone.tune_blocks=4 --steps 120"
 )
 PRIORS = {"rcg": "rcg", "Gaussian prior": with_settings("rcg", prior="gaussian")}
 SELF_TRAINING = {"self-training alone": with_settings("crst", source_share=0.6, smoothing=0)}

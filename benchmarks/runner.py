@@ -70,7 +70,7 @@ def append(name: str, row: Row) -> None:
     """Several processes may append to one file."""
     threads = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
     rounded = {
-        key: round(value, 4) if type(value) is float else value for key, value in row.items()
+        key: round(value, 6) if type(value) is float else value for key, value in row.items()
     }
     with (RESULTS / f"{name}.jsonl").open("a") as file:
         print(json.dumps(rounded | {"threads": threads, "machine": platform.machine()}), file=file)

@@ -24,6 +24,7 @@ from uda_cli.hardware import choose_hardware
 from uda_cli.settings import InputSettings
 
 RESULTS = "speed"
+ENVIRONMENT = dict(os.environ)  # Before uda asks torch for huge pages, which TLlib would inherit.
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ def write_images(kind: str, data: Path, folder: Path) -> None:
     """Class folders under source/ and target/, which both sides read."""
     if kind == "photographs":
         files = sorted((data / "fundus/full-size").glob("*.jpg"))
-        for number, file in enumerate(islice(cycle(files), 256)):
+        # More than TLlib's loaders can decode ahead of the timed steps.
+        for number, file in enumerate(islice(cycle(files), 640)):
             path = folder / ("source", "target")[number % 2] / str(number % 5) / f"{number}.jpg"
             path.parent.mkdir(parents=True, exist_ok=True)
             # Bytes after its end make each copy an image of its own, which has to be decoded.
@@ -67,20 +69,22 @@ def write_images(kind: str, data: Path, folder: Path) -> None:
 
 def run_side(script: str, folder: Path, job: dict) -> dict[str, float]:
     """In a process of its own and from an empty cache, for its start-up and its peak memory."""
+    pages = {"THP_MEM_ALLOC_ENABLE": "1"} if job["huge_pages"] else {}
     with tempfile.TemporaryDirectory(dir=folder) as cache:
         done = subprocess.run(
             [sys.executable, Path(__file__).with_name(script), json.dumps(job)],
             cwd=folder,
-            env=os.environ | {"UDA_CACHE_DIR": cache},
+            env=ENVIRONMENT | pages | {"UDA_CACHE_DIR": cache},
             stdout=subprocess.PIPE,
             check=True,
         )
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def measure(case: Case, peer: Path, folder: Path, on_gpu: bool) -> runner.Row:
+def measure(case: Case, peer: Path, folder: Path, on_gpu: bool, pages: bool) -> runner.Row:
     job = {"network": case.networks[on_gpu], "batch": case.batch, "steps": case.steps[on_gpu]}
     job |= {"peer": str(peer), "warm_up": 20 if on_gpu or case.images == "digits" else 1}
+    job["huge_pages"] = pages
     # Two loaders are TLlib's default. Beside a GPU the cores are free, so it may do better with 8.
     tries = [run_side("speed_peer.py", folder, job | {"workers": n}) for n in (2, 8)[: 1 + on_gpu]]
     sides = {"peer": min(tries, key=lambda each: each["step"])}
@@ -94,7 +98,11 @@ def table(rows: list[runner.Row]) -> str:
     lines = []
     for case in dict.fromkeys(row["case"] for row in rows):
         own = [row for row in rows if row["case"] == case]
-        mid = {k: statistics.median(row[k] for row in own) for k in own[0] if k.count("_")}
+        mid = {
+            k: statistics.median(row[k] for row in own)
+            for k in own[0]
+            if k.startswith(("peer_", "uda_"))
+        }
         ratios = sorted(row["peer_step"] / row["uda_step"] for row in own)
         lines.append(
             [
@@ -116,18 +124,21 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--case", action="append", choices=CASES)
     parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--huge-pages", action="store_true", help="give TLlib huge pages too")
     asked = parser.parse_args()
     hardware = choose_hardware("cuda" if torch.cuda.is_available() else "cpu", "auto", fast=True)
     on_gpu = hardware.device.type == "cuda"
     name = torch.cuda.get_device_name() if on_gpu else torch.cpu.get_capabilities()["cpu_name"]
-    here = {"hardware": name, "precision": hardware.precision}
+    here = {"hardware": name, "precision": hardware.precision, "huge_pages": asked.huge_pages}
     for title in asked.case or CASES:
         wanted = [here | {"case": title, "repeat": repeat} for repeat in range(asked.repeats)]
         if missing := [key for key in wanted if not runner.rows_with(RESULTS, key)]:
             with tempfile.TemporaryDirectory() as scratch:
                 write_images(CASES[title].images, asked.data.absolute(), Path(scratch))
                 for key in missing:
-                    found = measure(CASES[title], asked.peer.absolute(), Path(scratch), on_gpu)
+                    found = measure(
+                        CASES[title], asked.peer.absolute(), Path(scratch), on_gpu, asked.huge_pages
+                    )
                     runner.append(RESULTS, key | found)
     print(f"{name}, {hardware.precision}. Pairs are TLlib / uda.\n")
     print(table(runner.rows_with(RESULTS, here)))

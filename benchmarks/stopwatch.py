@@ -1,10 +1,13 @@
 """What both sides of speed.py measure, and how. Import it first: the clock starts here."""
 
 import json
+import multiprocessing
+import re
 import resource
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 STARTED = time.perf_counter()
 JOB = json.loads(sys.argv[1])
@@ -27,8 +30,15 @@ def report(warm_up: Callable[[], object], steps: Callable[[], object], decode: f
     seconds(warm_up)
     before = time.perf_counter() - STARTED
     step = seconds(steps) / JOB["steps"]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Without loader processes.
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 + _loaders_bytes()
     if torch.cuda.is_available():
         peak = torch.cuda.max_memory_reserved()
     start = before - decode - JOB["warm_up"] * step
     print(json.dumps({"step": step, "start": start, "decode": decode, "mb": round(peak / 1e6)}))
+
+
+def _loaders_bytes() -> int:
+    """What loader processes hold, beyond what they share with this one. Linux only."""
+    children = multiprocessing.active_children()
+    usage = "".join(Path(f"/proc/{each.pid}/smaps_rollup").read_text() for each in children)
+    return 1024 * sum(map(int, re.findall(r"Private_Dirty:\s+(\d+)", usage)))
