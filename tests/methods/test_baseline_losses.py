@@ -156,9 +156,9 @@ def test_mcc():
 
 def test_afn_lengthens_each_vector():
     case = Case("afn")
-    case.check(norm=0.1, entropy=0.1 * entropy_of(case.p[6:], axis=1).mean())
+    case.check(norm=0.01, entropy=0.1 * entropy_of(case.p[6:], axis=1).mean())
     directions = torch.nn.functional.normalize(case.features)
-    torch.testing.assert_close(case.slope("norm"), -0.05 * 2 * directions / 6)
+    torch.testing.assert_close(case.slope("norm"), -0.005 * 2 * directions / 6)
 
 
 def test_shot():
