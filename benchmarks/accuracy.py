@@ -40,13 +40,10 @@ def with_flags(on: dict[str, Task], *flags: str) -> dict[str, Task]:
 CORAL, MMD = "dlarec", with_settings("dlarec", discrepancy="mmd", discrepancy_weight=3)
 LADDER_DIGITS = with_flags(tasks.DIGITS, "--steps 1000", "--steps 1000", "")
 LADDER_ABLATIONS = {
-    f"{name}, {part}": with_settings(method, **setting)
-    for name, method in {"CORAL": CORAL, "MMD": MMD}.items()
-    for part, setting in {
-        "no ladder": {"ladder": "false"},
-        "no reconstruction": {"reconstruction": "none"},
-    }.items()
-} | {"no discrepancy": with_settings("dlarec", discrepancy="none")}
+    "CORAL, no ladder": with_settings(CORAL, ladder="false"),
+    "CORAL, no reconstruction": with_settings(CORAL, reconstruction="none"),
+    "no discrepancy": with_settings(CORAL, discrepancy="none"),
+}
 SHORT_RESNET = (
     "--backbone resnet50.tv_in1k --image-size 128 --set backbone.tune_blocks=4 --steps 120"
 )
@@ -87,6 +84,14 @@ TABLES = {
     "auto-office": jobs(tasks.OFFICE, SOURCE_ONLY | {"auto": "auto"}),
     "auto-skewed": jobs(UNSKEWED, SOURCE_ONLY) + jobs(tasks.SKEWED, {"auto": "auto"}),
     "auto-ordinal": jobs(tasks.ORDINAL, SOURCE_ONLY | {"auto": "auto"}),
+    "fast-path": jobs(
+        with_flags({"USPS to MNIST": tasks.DIGITS["USPS to MNIST"]}, "--steps 300"),
+        {
+            "float32": "dann --set train.precision=float32",
+            "bfloat16, preloaded": "dann --set train.precision=bfloat16 --set train.preload=true",
+        },
+        (0, 1),
+    ),
     "knowledge": jobs(
         tasks.ORDINAL,
         SOURCE_ONLY

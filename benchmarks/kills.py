@@ -34,7 +34,7 @@ SETTINGS = {
     "train.device": "cpu",
     "train.steps": 40,
     "train.batch_size": 10,
-    "train.checkpoint_seconds": 0,  # So that many kills land in the middle of a write.
+    "train.checkpoint_seconds": 0,
     "report.figures": False,
 }
 # Forked with torch already imported, a process spends its short life on the run itself.
@@ -50,9 +50,12 @@ def train(method: str, run: RunFolder) -> None:
         workflow.train(out=run.path, settings=settings, resume=run.settings.exists())
 
 
-def finishes(method: str, run: RunFolder, seconds: float | None) -> bool:
+def finishes(method: str, run: RunFolder, seconds: float | None, in_write: bool = False) -> bool:
+    """Writes are too brief for a random moment to hit, so `in_write` then waits for the next."""
     (process := FORKS.Process(target=train, args=(method, run))).start()
     process.join(seconds)
+    while in_write and process.is_alive() and not any(run.path.glob(f".*.{process.pid}{PARTIAL}")):
+        pass
     process.kill()
     process.join()
     assert process.exitcode in (0, -9), f"{run.path} could not go on"
@@ -81,7 +84,7 @@ def survive(kills: int, folder: Path, methods: tuple[str, ...] = METHODS) -> Cou
             finishes(method, whole, None)
             lengths[method] = whole.read_report()["seconds"]
         steps, patience = 0, lengths[method] / 2
-        while not finishes(method, run, draw.uniform(0, patience)):
+        while not finishes(method, run, draw.uniform(0, patience), seen["kills"] % 2 == 1):
             before, steps = steps, saved_steps(run)
             assert steps >= before, f"{run.path} went back from step {before} to {steps}"
             seen["kills"] += 1

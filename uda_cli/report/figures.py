@@ -68,7 +68,7 @@ def class_mix(classes: Sequence[str], source: Sequence[int], predicted: Sequence
             axes.bar(np.arange(len(classes)) + side, shares, 0.4, color=colour, label=label)
         else:
             axes.plot(shares, color=colour, label=label, linewidth=1)
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     _name_ticks(axes.xaxis, classes)
     figure.legend(loc="outside upper center", ncols=2)
     return figure
