@@ -57,7 +57,7 @@ TABLES = {
         USPS_TO_MNIST, f"{GENTLE} {PLAIN}", ["source-only", "dann", "adda", "mcd", "drcn"], 2
     ),
     "office": jobs(tasks.OFFICE, "--frozen --steps 400", FROZEN, 1),
-    "retinopathy": jobs(RETINOPATHY, "--frozen", [*FROZEN, *LOSSES, "crst:loss=wasserstein"], 2),
+    "retinopathy": jobs(RETINOPATHY, "--frozen", [*FROZEN, *LOSSES, "crst:loss=wasserstein"], 1),
 }
 
 
