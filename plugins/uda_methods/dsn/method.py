@@ -16,7 +16,8 @@ class DSN(Classifier[DSNSettings]):
         super().__init__(setup)
         width, self.shape = self.encoder.width, light_shape(self.encoder, self.settings.light_size)
         self.private = nn.ModuleDict({n: reader(self.shape, width) for n in ("source", "target")})
-        self.decoder = decoder(width, self.shape)
+        # Unbounded, these layers can blow up at a high rate, and take the shared encoder along.
+        self.decoder = nn.Sequential(decoder(width, self.shape), nn.Tanh())
         self.adversary = Adversary(width, self.settings)
 
     def losses(self, batch: Batch) -> Losses:
